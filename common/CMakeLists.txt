@@ -1,0 +1,5 @@
+add_library(common STATIC)
+add_folder_sources(common)
+may_include(common common)
+use_packages(common glib-2.0 jansson libcap libseccomp libcrypto)
+target_link_libraries(common PUBLIC instrumentation)

@@ -1,0 +1,11 @@
+# Each test_*.c is one cmocka program, linked against both halves.
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  may_include(${name} sandbox monitor common bpf tests)
+  use_packages(${name} cmocka)
+  target_link_libraries(${name} PRIVATE sandbox monitor)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
