@@ -1,0 +1,5 @@
+add_library(monitor STATIC)
+may_include(monitor monitor common bpf)
+target_link_libraries(monitor PUBLIC common embedded)
+add_parts()
+target_sources(monitor PRIVATE ${PROJECT_SOURCE_DIR}/common/table.c)

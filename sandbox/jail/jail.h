@@ -1,0 +1,46 @@
+// The jail as the launcher sees it: start it, furnish it, run steps in it, end it.
+#pragma once
+
+#include "common/identity.h"
+#include "common/step.h"
+#include "sandbox/jail/cgroup.h"
+#include "sandbox/jail/filter.h"
+#include "sandbox/jail/init/protocol.h"
+#include "sandbox/jail/mounts.h"
+
+struct jail {
+    pid_t pid; // of PID 1, on the host; 0 until it is started
+    int pidfd; // also the handle to its namespaces
+    int setup_channel;
+    int control;     // readable when PID 1 has a report
+    int writable_fd; // the tmpfs of the writable places, which outlives the jail
+    int output_fd;   // what the steps print; does not block
+    bool is_ended;
+    struct cgroup cgroup;
+    struct jail_filters filters;
+};
+
+// Needs root. Makes the namespaces, and returns while the jail's first process goes on building
+// the filesystem. JAIL starts zeroed, and is given to jail_destroy() whether or not this succeeds.
+bool jail_start(struct jail *jail, const struct identity *identity, const json_t *policy,
+                const struct host_view *view, struct error *err);
+
+// Puts the files of a packed tree in, and waits until PID 1 runs and has sent the first marker.
+// The tree must hold a folder for each of the view's read-only ones.
+bool jail_furnish(struct jail *jail, int tree_fd, const char *host_name, struct error *err);
+
+// ENVIRONMENT is the step's whole environment.
+bool jail_start_step(struct jail *jail, const struct step *step, char *const *environment,
+                     struct error *err);
+// For the orders that have no payload.
+bool jail_order(struct jail *jail, enum init_order_kind kind, struct error *err);
+// False when PID 1 has died, and the jail with it.
+bool jail_read_report(struct jail *jail, struct init_report *report);
+
+// Whether the writable places are out of space, or of inodes, right now.
+bool jail_disk_is_full(const struct jail *jail);
+bool jail_inodes_are_spent(const struct jail *jail);
+
+// Kills every process inside, and waits until they are gone.
+void jail_end(struct jail *jail);
+void jail_destroy(struct jail *jail);
