@@ -1,0 +1,18 @@
+#include "cli/command.h"
+#include "cli/run.h"
+
+static int run_main(char **argv, const struct identity *identity, struct error *err)
+{
+    auto_run_options options = {0};
+    return run_options_parse(&options, argv, err) ? run_skill(&options, identity, err) : -1;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "SKILL | [SKILL] -- COMMAND...",
+    .summary = "Run a skill's steps, or one command, in the jail, and give a verdict.",
+    .examples = "  sudo skillrun --policy strict ./my-skill\n"
+                "  sudo skillrun --allow api.example.test --out ./run ./my-skill\n"
+                "  sudo skillrun ./my-skill -- python3 scripts/build.py --all\n",
+    .main = run_main,
+};

@@ -1,0 +1,170 @@
+#include "cli/run.h"
+
+#include <time.h>
+
+#include "cli/metadata.h"
+#include "cli/stages.h"
+#include "cli/status_line.h"
+#include "cli/steps.h"
+#include "cli/supervise.h"
+#include "common/io.h"
+#include "common/scope.h"
+
+// Starts with the time, so that ids sort by age.
+static char *new_run_id(void)
+{
+    gint64 now_us = g_get_real_time();
+    time_t seconds = now_us / G_USEC_PER_SEC;
+    struct tm fields;
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &fields));
+    return g_strdup_printf("%s-%03d%05x", stamp, (int)(now_us / 1000 % 1000),
+                           (unsigned)g_random_int_range(0, 1 << 20));
+}
+
+static bool require_root(struct run *run, struct error *err)
+{
+    if (run->identity->is_root)
+        return true;
+    error_set(err, 0, "recording with eBPF needs root");
+    return with_remedy(err, "run it with sudo, which is given up before the skill starts");
+}
+
+// The skill is read, the jail built and the monitors loaded side by side. Nothing is written yet.
+static bool set_up(struct run *run, struct error *err)
+{
+    const struct run_options *options = run->options;
+    struct host_view view = {options->rootfs, options->read_only};
+    return run_directory_check(options->out, err) && require_root(run, err) &&
+           prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
+           jail_start(&run->jail, run->identity, run->policy, &view, err) &&
+           network_stage_begin(run, err) && trace_stage_begin(run, err) &&
+           prepare_finish(&run->prepared, err);
+}
+
+static bool check_logs_are_hidden(const struct run *run, struct error *err)
+{
+    for (char **folder = run->options->read_only; folder && *folder; folder++)
+        if (path_is_within(run->directory.path, *folder)) {
+            error_set(err, 0, "--ro %s would show the skill its own logs", *folder);
+            return with_remedy(err, "give --out a folder outside it");
+        }
+    return true;
+}
+
+static bool open_run_directory(struct run *run, struct error *err)
+{
+    const char *name = json_string_value(json_object_get(run->prepared.facts, "skill_name"));
+    if (!run_directory_claim(&run->directory, run->identity, run->options->out, name ? name : "",
+                             run->id, err))
+        return false;
+    identity_use_files_of(identity_owner_for(run->identity, run->directory.fd));
+    return metadata_begin(run, err) &&
+           (run->output_fd = create_file_at(run->directory.fd, "output.txt", err)) >= 0;
+}
+
+// They are in the tree so that the diff does not take them for the skill's work.
+static bool add_mount_points(struct run *run, struct error *err)
+{
+    for (char **folder = run->options->read_only; folder && *folder; folder++)
+        if (!tree_add(run->prepared.files, *folder + 1, S_IFDIR | 0755, NULL, err))
+            return with_context(err, "--ro %s", *folder);
+    return true;
+}
+
+static bool attach_monitors(struct run *run, struct error *err)
+{
+    const struct run_directory *directory = &run->directory;
+    if (!check_logs_are_hidden(run, err) || !trace_stage_attach(run, err) ||
+        !judge_start(&run->judge, run->identity, directory->fd, directory->path,
+                     &run->options->judge, err) ||
+        !network_stage_attach(run, err) || !add_mount_points(run, err))
+        return false;
+    auto_fd tree_fd = tree_to_fd(run->prepared.files, err);
+    g_clear_pointer(&run->prepared.files, tree_free);
+    return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) &&
+           identity_drop(run->identity, identity_owner_for(run->identity, directory->fd), false,
+                         err) &&
+           jail_furnish(&run->jail, tree_fd, run->prepared.host_name, err) &&
+           trace_stage_confirm(run, err);
+}
+
+// Every monitor gets to finish, whatever became of the others. ERR keeps the first failure.
+static bool drain_monitors(struct run *run, bool is_sound, struct error *err)
+{
+    bool (*const finishers[])(struct run *, struct error *) = {
+        supervise_output, trace_stage_finish, network_stage_finish, files_stage_finish};
+    for (size_t i = 0; i < G_N_ELEMENTS(finishers); i++) {
+        struct error later;
+        is_sound &= finishers[i](run, is_sound ? err : &later);
+    }
+    return is_sound;
+}
+
+static bool record(struct run *run, struct error *err)
+{
+    bool is_sound = steps_run(run, err);
+    jail_end(&run->jail);
+    status_line_clear(run);
+    if (cgroup_hit_memory_limit(&run->jail.cgroup))
+        run_note_limit(run, "memory_mb");
+    if (cgroup_hit_process_limit(&run->jail.cgroup))
+        run_note_limit(run, "processes");
+    return drain_monitors(run, is_sound, err);
+}
+
+// A run that broke off still says so in its metadata, if that can be written at all.
+static bool close_record(struct run *run, bool is_sound, struct error *err)
+{
+    struct error later;
+    if (!is_sound)
+        run_stop(run, "skillrun could not go on");
+    steps_settle(run);
+    return metadata_finish(run, is_sound ? NULL : err, is_sound ? err : &later) && is_sound;
+}
+
+static void tear_down(struct run *run)
+{
+    // The jail goes first: it must never run with no monitor.
+    jail_destroy(&run->jail);
+    worker_stop(&run->tracer);
+    worker_stop(&run->network);
+    worker_stop(&run->files);
+    worker_stop(&run->judge);
+    preparation_clear(&run->prepared);
+    run_directory_close(&run->directory);
+    close_fd(&run->signal_fd);
+    close_fd(&run->output_fd);
+    json_decref(run->policy);
+    json_decref(run->metadata);
+    json_decref(run->limits_hit);
+    json_decref(run->lost);
+    json_decref(run->listening_steps);
+    g_free(run->id);
+}
+
+int run_skill(const struct run_options *options, const struct identity *identity, struct error *err)
+{
+    __attribute__((cleanup(tear_down))) struct run run = {
+        .options = options,
+        .identity = identity,
+        .policy = run_options_policy(options, err),
+        .id = new_run_id(),
+        .directory = {.fd = -1, .store_fd = -1},
+        .signal_fd = -1,
+        .output_fd = -1,
+        .metadata = json_object(),
+        .limits_hit = json_array(),
+        .lost = json_pack("{s:i, s:i}", "events", 0, "packets", 0),
+        .listening_steps = json_array(),
+        .background = "none",
+    };
+    // Until there are logs to finish, a signal may simply kill us: all else then dies too.
+    if (!run.policy || !set_up(&run, err) || !supervise_signals(&run, err) ||
+        !open_run_directory(&run, err))
+        return -1;
+    bool is_sound = attach_monitors(&run, err) && record(&run, err);
+    if (!close_record(&run, is_sound, err))
+        return -1;
+    return judge_finish(&run.judge, &options->judge, err);
+}

@@ -1,0 +1,22 @@
+// Where runs are kept, and the claiming of a new run's directory.
+#pragma once
+
+#include "common/identity.h"
+
+struct run_directory {
+    char *path; // absolute
+    int fd;
+    int store_fd; // files/
+};
+
+// Refuses an --out that cannot become a run directory, touching nothing.
+bool run_directory_check(const char *out, struct error *err);
+
+// Makes OUT, or when that is NULL a folder in the default place, this run's and no other's.
+bool run_directory_claim(struct run_directory *directory, const struct identity *identity,
+                         const char *out, const char *skill_name, const char *run_id,
+                         struct error *err);
+void run_directory_close(struct run_directory *directory);
+
+// The newest run in the default place, for a command that is given none.
+char *run_directory_latest(const struct identity *identity, struct error *err);

@@ -1,0 +1,37 @@
+// The options of a run.
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "cli/command.h"
+#include "cli/judge.h"
+
+struct run_options {
+    char *skill;    // NULL when only a command is given
+    char **command; // what followed "--"; NULL to run the skill's steps
+    char *policy;   // a name or a path
+    char *out;      // NULL for the default place
+    double timeout; // 0 for the policy's
+    double step_timeout;
+    uint64_t seed;
+    char **env;      // "NAME=VALUE"; may be NULL
+    char *workspace; // may be NULL
+    char **read_only;
+    char *rootfs;
+    char **allow;        // "HOST[:PORT]"; may be NULL
+    gboolean variants;   // run it again under each variant, and compare
+    const char *variant; // the one that this run is, or NULL
+    struct judge_options judge;
+};
+
+// OPTIONS starts zeroed, and is given to run_options_clear() whether or not this succeeds.
+bool run_options_parse(struct run_options *options, char **argv, struct error *err);
+void run_options_clear(struct run_options *options);
+#define auto_run_options __attribute__((cleanup(run_options_clear))) struct run_options
+
+// The policy in force, with what the options change in it.
+json_t *run_options_policy(const struct run_options *options, struct error *err);
+
+// What repeats the run, for metadata.json.
+json_t *run_options_to_json(const struct run_options *options);

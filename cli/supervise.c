@@ -1,0 +1,144 @@
+#include "cli/supervise.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "common/io.h"
+#include "common/json.h"
+#include "sandbox/policy/policy.h"
+
+bool supervise_signals(struct run *run, struct error *err)
+{
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGINT);
+    sigaddset(&stopping, SIGTERM);
+    sigaddset(&stopping, SIGHUP);
+    run->signal_fd = signalfd(-1, &stopping, SFD_CLOEXEC);
+    // Ctrl-Z would suspend the launcher, and its time limits, but not the jail.
+    sigaddset(&stopping, SIGTSTP);
+    sigaddset(&stopping, SIGTTOU);
+    return (run->signal_fd >= 0 && sigprocmask(SIG_BLOCK, &stopping, NULL) == 0) ||
+           failure_errno(err, "cannot catch signals");
+}
+
+void run_note_limit(struct run *run, const char *name)
+{
+    if (!json_array_has_string(run->limits_hit, name))
+        json_array_append_new(run->limits_hit, json_string(name));
+}
+
+void run_stop(struct run *run, const char *reason)
+{
+    if (!run->stop_reason)
+        run->stop_reason = reason;
+}
+
+static void absorb(struct run *run, json_t *message)
+{
+    size_t index;
+    json_t *name;
+    json_array_foreach (json_object_get(message, "limits_hit"), index, name)
+        if (json_is_string(name))
+            run_note_limit(run, json_string_value(name));
+    json_object_update(run->lost, json_object_get(message, "lost"));
+    if (json_is_integer(json_object_get(message, "listening")))
+        json_array_append(run->listening_steps, json_object_get(message, "listening"));
+    if (json_is_true(json_object_get(message, "stop")))
+        run_stop(run, "the logs reached their size limit");
+}
+
+json_t *run_ask(struct run *run, struct worker *worker, json_t *request, const struct fd_list *fds,
+                struct fd_list *answer_fds, struct error *err)
+{
+    if (request && !worker_send(worker, request, fds, err))
+        return NULL;
+    for (;;) {
+        json_auto_t *message = worker_receive(worker, answer_fds, err);
+        if (!message)
+            return NULL;
+        absorb(run, message);
+        if (!json_is_true(json_object_get(message, "notice")))
+            return json_incref(message);
+    }
+}
+
+bool supervise_output(struct run *run, struct error *err)
+{
+    // No pipe holds more, so a process that prints without end cannot keep us here.
+    enum { LARGEST_PIPE = 1 << 20 };
+    gint64 limit = (gint64)policy_limit(run->policy, "output_mb") << 20;
+    char bytes[1 << 16];
+    ssize_t count = 0;
+    for (size_t moved = 0;
+         moved < LARGEST_PIPE && (count = read(run->jail.output_fd, bytes, sizeof bytes)) > 0;
+         moved += (size_t)count) {
+        gint64 kept = MIN(count, limit - run->output_bytes);
+        if (!write_all(run->output_fd, bytes, (size_t)kept))
+            return failure_errno(err, "cannot write output.txt");
+        run->output_bytes += kept;
+        if (kept < count) {
+            run_note_limit(run, "output_mb");
+            run_stop(run, "the output reached its size limit");
+        }
+    }
+    return true;
+}
+
+static bool hear_worker(struct run *run, struct worker *worker, struct error *err)
+{
+    json_auto_t *message = worker_receive(worker, NULL, err);
+    if (message)
+        absorb(run, message);
+    return message != NULL;
+}
+
+static void hear_signal(struct run *run)
+{
+    struct signalfd_siginfo signal;
+    read_exactly(run->signal_fd, &signal, sizeof signal);
+    run->is_interrupted = true;
+    run_stop(run, "the run was interrupted");
+}
+
+static bool serve_once(struct run *run, gint64 wait_us, bool *has_report, struct error *err)
+{
+    enum { SIGNALS, OUTPUT, CONTROL, FIRST_WORKER, WORKERS = 3 };
+    struct worker *workers[WORKERS] = {&run->tracer, &run->network, &run->files};
+    struct pollfd fds[FIRST_WORKER + WORKERS] = {
+        [SIGNALS] = {run->signal_fd, POLLIN},
+        [OUTPUT] = {run->jail.output_fd, POLLIN},
+        [CONTROL] = {run->jail.control, POLLIN},
+    };
+    for (size_t i = 0; i < WORKERS; i++)
+        fds[FIRST_WORKER + i] = (struct pollfd){workers[i]->pid ? workers[i]->channel : -1, POLLIN};
+
+    struct timespec wait = {wait_us / G_USEC_PER_SEC, wait_us % G_USEC_PER_SEC * 1000};
+    if (ppoll(fds, G_N_ELEMENTS(fds), &wait, NULL) < 0)
+        return errno == EINTR || failure_errno(err, "cannot wait for the jail");
+    if (fds[SIGNALS].revents)
+        hear_signal(run);
+    for (size_t i = 0; i < WORKERS; i++)
+        if (fds[FIRST_WORKER + i].revents && !hear_worker(run, workers[i], err))
+            return false;
+    *has_report = fds[CONTROL].revents != 0;
+    return !fds[OUTPUT].revents || supervise_output(run, err);
+}
+
+bool supervise_until(struct run *run, gint64 until_us, bool *has_report, struct error *err)
+{
+    *has_report = false;
+    gint64 now = g_get_monotonic_time();
+    do {
+        if (!serve_once(run, MAX(MIN(until_us, run->deadline_us) - now, 0), has_report, err))
+            return false;
+        now = g_get_monotonic_time();
+        if (now >= run->deadline_us && !*has_report && !run->stop_reason) {
+            run_note_limit(run, "wall_time_s");
+            run_stop(run, "the run reached its time limit");
+        }
+    } while (!*has_report && !run->stop_reason && now < until_us);
+    return true;
+}

@@ -1,0 +1,10 @@
+"""Fixtures shared by the end-to-end tests."""
+
+import pytest
+
+from harness import Skillrun
+
+
+@pytest.fixture
+def skillrun(tmp_path):
+    return Skillrun(tmp_path)

@@ -1,0 +1,130 @@
+"""Runs the real binary, and reads the run directories that it leaves."""
+
+import itertools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("SKILLRUN_BINARY", SOURCE / "build/skillrun")).resolve()
+SANITIZER_OPTIONS = {
+    # LeakSanitizer needs ptrace rights over itself, which the launcher gives up with root.
+    "ASAN_OPTIONS": "detect_leaks=0:exitcode=99",
+    "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=99",
+}
+
+
+def write_files(folder, files):
+    """Writes {relative path: text or bytes}; a file that starts with #! is executable."""
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else content
+        path.write_bytes(data)
+        path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+    return Path(folder)
+
+
+class Run:
+    """A finished skillrun process and its run directory."""
+
+    def __init__(self, process, path):
+        self.status = process.returncode
+        self.stdout = process.stdout
+        self.stderr = process.stderr
+        self.path = path
+
+    def __repr__(self):
+        return f"<run {self.path}: status {self.status}, stderr {self.stderr!r}>"
+
+    def document(self, name):
+        return json.loads((self.path / name).read_text())
+
+    def lines(self, name):
+        with open(self.path / name, encoding="utf-8", newline="\n") as log:
+            return [json.loads(line) for line in log]
+
+    @property
+    def metadata(self):
+        return self.document("metadata.json")
+
+    @property
+    def report(self):
+        return self.document("report.json")
+
+    @property
+    def changes(self):
+        return self.document("filesystem_changes.json")
+
+    @property
+    def events(self):
+        return self.lines("events.jsonl")
+
+    @property
+    def exchanges(self):
+        return self.lines("network.jsonl")
+
+    @property
+    def output(self):
+        return (self.path / "output.txt").read_text(errors="replace")
+
+
+class Skillrun:
+    """The binary, with a cleared environment and a scratch folder."""
+
+    def __init__(self, scratch):
+        self.scratch = Path(scratch)
+        self.numbers = itertools.count(1)
+        self.environment = {
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "HOME": str(self.scratch / "home"),
+            **SANITIZER_OPTIONS,
+        }
+
+    def new_path(self, prefix):
+        return self.scratch / f"{prefix}-{next(self.numbers)}"
+
+    def start(self, *arguments, wrapper=(), env=None, **popen):
+        """Starts `WRAPPER... skillrun ARGUMENTS...` and returns its Popen."""
+        options = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                       text=True, errors="replace", cwd=self.scratch)
+        return subprocess.Popen([*map(str, wrapper), BINARY, *map(str, arguments)],
+                                env={**self.environment, **(env or {})}, **{**options, **popen})
+
+    @staticmethod
+    def wait(process, timeout=120):
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        finally:
+            process.kill()
+        assert "Sanitizer" not in (stderr or "") and "runtime error:" not in (stderr or ""), stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def call(self, *arguments, timeout=120, **options):
+        """Any command; returns its CompletedProcess."""
+        return self.wait(self.start(*arguments, **options), timeout)
+
+    def run(self, *arguments, policy=None, **options):
+        """A run into a new directory. POLICY is a name, or a dict that extends strict."""
+        out = self.new_path("run")
+        if isinstance(policy, dict):
+            policy = self.policy(policy)
+        chosen = ["--policy", policy] if policy else []
+        return Run(self.call("--out", out, *chosen, *arguments, **options), out)
+
+    def shell(self, script, *arguments, **options):
+        return self.run(*arguments, "--", "bash", "-c", script, **options)
+
+    def python(self, script, *arguments, **options):
+        return self.run(*arguments, "--", "python3", "-c", script, **options)
+
+    def policy(self, changes):
+        path = self.new_path("policy").with_suffix(".json")
+        path.write_text(json.dumps(changes))
+        return path
+
+    def skill(self, body, files=None, name="sample"):
+        """A skill folder whose SKILL.md has four lines of frontmatter and then BODY."""
+        text = f"---\nname: {name}\ndescription: A skill for a test.\n---\n{body}"
+        return write_files(self.new_path("skill") / name, {"SKILL.md": text, **(files or {})})
