@@ -1,0 +1,29 @@
+// events.jsonl as a stream of records, in constant memory. docs/events.md has the format.
+#pragma once
+
+#include <stdint.h>
+
+#include "monitor/evidence/evidence.h"
+
+// Valid only during the visit. The members are cheap; event_record() is not.
+struct event {
+    int64_t seq;
+    double ts;
+    int pid;
+    int step;
+    const char *call;
+    const char *path; // "" when it has none
+    int64_t ret;      // 0 when it has none
+    bool is_denied;
+    const char *line; // as stored, without its newline; not NUL-terminated
+    size_t length;
+    json_t *record; // private: use event_record()
+};
+
+// The whole line as JSON, parsed at the first call (about 3 µs). Borrowed; NULL if it is damaged.
+const json_t *event_record(struct event *event);
+
+typedef void event_visitor(struct event *event, void *context);
+
+// Visits every event in order. Lines that cannot be read are skipped, and noted as damage.
+void evidence_each_event(Evidence *evidence, event_visitor *visit, void *context);
