@@ -1,0 +1,19 @@
+// The outbound helper: the one program that links libcurl and opens real connections. It runs as
+// the caller with no capability, and follows the caller's proxy and CA variables.
+// Call these from a process that is not confined and has not yet given up root.
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/worker.h"
+
+// Writes what an https URL serves to FD, following redirects to other https URLs. Blocks until it
+// is done. More than LIMIT bytes is an error whose code is EFBIG.
+bool outbound_download(const struct identity *identity, const char *url, int fd, uint64_t limit,
+                       struct error *err);
+
+// Starts a helper that opens the connections which NETWORK, a policy's section, lets through.
+// It ends when the last copy of helper->channel is closed.
+bool outbound_start(struct worker *helper, const struct identity *identity, json_t *network,
+                    struct error *err);
