@@ -1,0 +1,34 @@
+// Where a skill comes from. The launcher opens it, reading none of its bytes, and gives the result
+// to a worker, which calls source_confine() and then skill_take().
+#pragma once
+
+#include <jansson.h>
+
+#include "common/worker.h"
+
+// Refusals name the policy's key, so the limits travel together.
+struct intake_limits {
+    size_t bytes;   // limits.skill_mb
+    size_t entries; // limits.skill_files
+};
+
+struct skill_source {
+    char *given; // the path or URL, for messages; a URL's credentials are left out
+    int fd;      // a folder or an archive; the one descriptor that the worker must keep
+    bool is_archive;
+    char *top_name; // what the folder or archive is called
+    char *wanted;   // the folder beneath the top that was asked for; "" for the top
+    char *commit;   // of a git URL, or NULL
+    struct intake_limits limits;
+};
+
+// GIVEN is a folder, a SKILL.md, an archive, or a git or https URL, which is downloaded now.
+// SOURCE starts zeroed, and is given to source_clear() whether or not this succeeds.
+bool source_open(struct skill_source *source, const char *given, const json_t *policy,
+                 const struct identity *identity, struct error *err);
+void source_clear(struct skill_source *source);
+#define auto_source __attribute__((cleanup(source_clear))) struct skill_source
+
+// In the worker: loads what reading the source needs, and calls worker_confine().
+bool source_confine(const struct skill_source *source, const struct identity *identity,
+                    struct error *err);
