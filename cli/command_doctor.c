@@ -1,11 +1,182 @@
-#include "cli/command.h"
+// Says what this host supports, and how to get the rest.
+#include <ftw.h>
+#include <sched.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 
-static int doctor_main(char **argv, const struct identity *identity, struct error *err)
+#include "cli/command.h"
+#include "cli/run.h"
+#include "common/escape.h"
+#include "common/scope.h"
+#include "sandbox/policy/policy.h"
+
+// mount_setattr() and cgroup.kill.
+enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 14 };
+
+// A check leaves what it found, good or bad, in FINDING.
+typedef bool host_check(const struct identity *identity, struct error *finding);
+
+#define found(finding, ...) (error_set((finding), 0, __VA_ARGS__), true)
+
+static bool check_kernel(const struct identity *identity, struct error *finding)
 {
-    (void)argv;
     (void)identity;
-    error_set(err, 0, "this build has no doctor command");
-    return -1;
+    struct utsname host;
+    uname(&host);
+    char *rest;
+    long major = strtol(host.release, &rest, 10);
+    long minor = strtol(rest + (*rest == '.'), NULL, 10);
+    error_set(finding, 0, "Linux %s on %s", host.release, host.machine);
+    return major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR) ||
+           with_remedy(finding, "%d.%d or later is needed", OLDEST_MAJOR, OLDEST_MINOR);
 }
 
-const struct command doctor_command = {"doctor", "", "", "", doctor_main};
+static bool check_root(const struct identity *identity, struct error *finding)
+{
+    if (identity->is_root)
+        return found(finding, "yes; it is given up before a skill starts");
+    error_set(finding, 0, "recording with eBPF needs it");
+    return with_remedy(finding, "run \"sudo skillrun doctor\" to check the rest");
+}
+
+static bool check_namespaces(const struct identity *identity, struct error *finding)
+{
+    (void)identity;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET) == 0 ? 0 : errno);
+    int status;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        return failure_errno(finding, "cannot start a process");
+    if (status == 0)
+        return found(finding, "user, mount, pid and network");
+    error_set(finding, WEXITSTATUS(status), "cannot be made");
+    return with_remedy(finding, "raise the sysctl user.max_user_namespaces above 0, and in a "
+                                "container lift its seccomp profile");
+}
+
+static bool check_btf(const struct identity *identity, struct error *finding)
+{
+    (void)identity;
+    if (access("/sys/kernel/btf/vmlinux", R_OK) == 0)
+        return found(finding, "the kernel describes its own types");
+    error_set(finding, errno, "/sys/kernel/btf/vmlinux");
+    return with_remedy(finding, "use a kernel built with CONFIG_DEBUG_INFO_BTF, as Debian's and "
+                                "Ubuntu's are");
+}
+
+static bool check_cgroups(const struct identity *identity, struct error *finding)
+{
+    (void)identity;
+    json_auto_t *policy = policy_load("strict", finding);
+    __attribute__((cleanup(cgroup_destroy))) struct cgroup cgroup = {0};
+    return policy && cgroup_create(&cgroup, policy, finding) &&
+           found(finding, "%s, with memory and process limits", cgroup.layout);
+}
+
+struct trial {
+    const struct identity *identity;
+    const char *out;
+};
+
+static bool run_true(int channel, void *context, struct error *err)
+{
+    g_auto(GStrv) argv = g_strsplit("run --quiet --fail-on never -- true", " ", -1);
+    auto_run_options options = {0};
+    if (!run_options_parse(&options, argv, err))
+        return false;
+    const struct trial *trial = context;
+    options.out = g_strdup(trial->out);
+    return run_skill(&options, trial->identity, err) >= 0 &&
+           channel_send(channel, json_object(), NULL, err);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+// The only full proof: jail, tracer, capture and fake internet, in a child since a run drops root.
+static bool check_trial_run(const struct identity *identity, struct error *finding)
+{
+    g_autofree char *out = g_build_filename(g_get_tmp_dir(), "skillrun-doctor-XXXXXX", NULL);
+    if (!g_mkdtemp(out))
+        return failure_errno(finding, "cannot make %s", out);
+    auto_worker child = {0};
+    json_auto_t *done =
+        worker_start(&child, "trial", run_true, &(struct trial){identity, out}, NULL, finding)
+            ? worker_receive(&child, NULL, finding)
+            : NULL;
+    nftw(out, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return done && found(finding, "a command ran in the jail and was recorded");
+}
+
+static bool is_in_jail(const char *program)
+{
+    g_autofree char *packaged = g_build_filename("/usr/bin", program, NULL);
+    g_autofree char *local = g_build_filename("/usr/local/bin", program, NULL);
+    return access(packaged, X_OK) == 0 || access(local, X_OK) == 0;
+}
+
+static bool check_tools(const struct identity *identity, struct error *finding)
+{
+    (void)identity;
+    static const char *const tools[] = {"bash", "python3", "node", "git", "curl", "jq", "esbuild"};
+    g_autoptr(GString) present = g_string_new(NULL);
+    g_autoptr(GString) missing = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
+        GString *list = is_in_jail(tools[i]) ? present : missing;
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", tools[i]);
+    }
+    if (missing->len == 0)
+        return found(finding, "%s", present->str);
+    error_set(finding, 0, "not under /usr: %s", missing->str);
+    return with_remedy(finding, "skills that use them show less; install them, or add --ro DIR");
+}
+
+static const struct {
+    const char *name;
+    host_check *check;
+    bool needs_root;
+    bool is_optional;
+} checks[] = {
+    {"kernel", check_kernel},
+    {"root", check_root},
+    {"namespaces", check_namespaces},
+    {"BTF", check_btf},
+    {"cgroups", check_cgroups, .needs_root = true},
+    {"trial run", check_trial_run, .needs_root = true},
+    {"tools", check_tools, .is_optional = true},
+};
+
+static int examine_host(char **argv, const struct identity *identity, struct error *err)
+{
+    g_auto(GStrv) operands = command_parse(&doctor_command, argv, NULL, NULL, 0, 0, err);
+    if (!operands)
+        return -1;
+    bool is_ready = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if (checks[i].needs_root && !identity->is_root)
+            continue;
+        struct error finding;
+        bool passed = checks[i].check(identity, &finding);
+        const char *mark = checks[i].is_optional ? "partial" : "missing";
+        g_autofree char *detail = escape_for_terminal(finding.message);
+        printf("%-8s %-11s %s\n", passed ? "ok" : mark, checks[i].name, detail);
+        if (!passed && finding.remedy[0])
+            printf("%20s %s\n", "->", finding.remedy);
+        fflush(stdout);
+        is_ready &= passed || checks[i].is_optional;
+    }
+    puts(is_ready ? "\nThis host can run skills." : "\nSkills cannot be run like this.");
+    return is_ready ? 0 : EXIT_TROUBLE;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .operands = "",
+    .summary = "Say what this host supports, and how to get the rest.",
+    .examples = "  sudo skillrun doctor\n",
+    .main = examine_host,
+};

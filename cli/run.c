@@ -35,21 +35,12 @@ static bool set_up(struct run *run, struct error *err)
 {
     const struct run_options *options = run->options;
     struct host_view view = {options->rootfs, options->read_only};
-    return run_directory_check(options->out, err) && require_root(run, err) &&
+    return mounts_check_view(&view, err) && run_directory_check(run->identity, options->out, options->read_only, err) &&
+           require_root(run, err) &&
            prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&
            network_stage_begin(run, err) && trace_stage_begin(run, err) &&
            prepare_finish(&run->prepared, err);
-}
-
-static bool check_logs_are_hidden(const struct run *run, struct error *err)
-{
-    for (char **folder = run->options->read_only; folder && *folder; folder++)
-        if (path_is_within(run->directory.path, *folder)) {
-            error_set(err, 0, "--ro %s would show the skill its own logs", *folder);
-            return with_remedy(err, "give --out a folder outside it");
-        }
-    return true;
 }
 
 static bool open_run_directory(struct run *run, struct error *err)
@@ -75,7 +66,7 @@ static bool add_mount_points(struct run *run, struct error *err)
 static bool attach_monitors(struct run *run, struct error *err)
 {
     const struct run_directory *directory = &run->directory;
-    if (!check_logs_are_hidden(run, err) || !trace_stage_attach(run, err) ||
+    if (!trace_stage_attach(run, err) ||
         !judge_start(&run->judge, run->identity, directory->fd, directory->path,
                      &run->options->judge, err) ||
         !network_stage_attach(run, err) || !add_mount_points(run, err))

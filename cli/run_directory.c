@@ -44,7 +44,7 @@ static bool refuse_used(const char *path, struct error *err)
     return with_remedy(err, "give --out a new or empty folder");
 }
 
-bool run_directory_check(const char *out, struct error *err)
+static bool check_unused(const char *out, struct error *err)
 {
     if (!out)
         return true;
@@ -58,6 +58,30 @@ bool run_directory_check(const char *out, struct error *err)
     for (const struct dirent *entry; (entry = readdir(listing));)
         if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
             return refuse_used(out, err);
+    return true;
+}
+
+// The real path of the nearest folder, from PATH upwards, that exists.
+static char *resolve_existing_part(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return resolved || g_str_equal(parent, path) ? resolved : resolve_existing_part(parent);
+}
+
+bool run_directory_check(const struct identity *identity, const char *out, char *const *shown, struct error *err)
+{
+    if (!check_unused(out, err))
+        return false;
+    if (!shown)
+        return true;
+    g_autofree char *place = out ? g_strdup(out) : runs_folder(identity);
+    g_autofree char *resolved = resolve_existing_part(place);
+    for (; resolved && *shown; shown++)
+        if (path_is_within(resolved, *shown)) {
+            error_set(err, 0, "--ro %s would show the skill its own logs", *shown);
+            return with_remedy(err, "give --out a folder outside it");
+        }
     return true;
 }
 
@@ -87,7 +111,7 @@ bool run_directory_claim(struct run_directory *directory, const struct identity 
     g_autofree char *runs = out ? NULL : runs_folder(identity);
     g_autofree char *name = folder_name(skill_name);
     g_autofree char *path = out ? g_strdup(out) : g_build_filename(runs, name, run_id, NULL);
-    if (run_directory_check(out, err) && make_folders(directory, identity, path, err))
+    if (check_unused(out, err) && make_folders(directory, identity, path, err))
         return true;
     run_directory_close(directory);
     return false;

@@ -1,0 +1,162 @@
+"""What the skill sees and cannot see, and that ordinary programs work as usual."""
+
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+
+from harness import SOURCE, write_files
+
+
+def fields(status_text):
+    return dict(re.findall(r"^(\w+):[ \t]*(.*)$", status_text, re.M))
+
+
+@pytest.mark.parametrize("process", ["self", "1"])
+def test_no_capability_is_held_and_none_can_be_gained(skillrun, process):
+    status = fields(skillrun.run("--", "cat", f"/proc/{process}/status").output)
+    for name in ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"):
+        assert int(status[name], 16) == 0
+    assert (status["NoNewPrivs"], status["Seccomp"], status["Groups"]) == ("1", "2", "")
+    assert status["Uid"].split() == ["1000"] * 4
+
+
+def test_every_namespace_is_new_and_the_user_is_not_root_on_the_host(skillrun):
+    kinds = ["user", "mnt", "pid", "net", "ipc", "uts", "cgroup"]
+    lines = skillrun.shell("cat /proc/self/uid_map; cd /proc/self/ns; readlink " +
+                           " ".join(kinds)).output.splitlines()
+    assert int(lines[0].split()[1]) > 65535 and len(lines) == 1 + len(kinds)
+    assert not set(lines) & {os.readlink(f"/proc/self/ns/{kind}") for kind in kinds}
+
+
+def test_nothing_of_the_launcher_is_inherited(skillrun, tmp_path):
+    planted = write_files(tmp_path, {"planted.txt": "planted"}) / "planted.txt"
+    with open(planted) as file:
+        run = skillrun.shell(
+            f"env; cat {planted} /proc/1/environ /proc/1/cmdline /proc/cmdline /proc/kallsyms "
+            "2>/dev/null; echo; grep -E 'Sig(Blk|Ign)' /proc/self/status; exec ls /proc/self/fd",
+            env={"PLANTED": "planted"}, pass_fds=[file.fileno()], stdin=file)
+    assert "planted" not in run.output.lower() and "skillrun" not in run.output
+    lines = run.output.splitlines()
+    assert lines[-7:-4] == ["init\0", "SigBlk:\t" + "0" * 16, "SigIgn:\t" + "0" * 16]
+    assert lines[-4:] == ["0", "1", "2", "3"]  # the last is ls's own listing
+
+
+def test_only_the_writable_places_can_be_written(skillrun):
+    run = skillrun.shell("for d in / /usr /etc /dev /opt /run /var /tmp /var/tmp /dev/shm ~; do "
+                         "touch $d/new 2>/dev/null && echo $d; done")
+    assert run.output.split() == ["/tmp", "/var/tmp", "/dev/shm", run.metadata["jail"]["home"]]
+
+
+def test_pid_1_cannot_be_stopped_or_read(skillrun):
+    run = skillrun.shell("kill -KILL 1; kill -STOP 1; kill -TERM 1; ls /proc/1/fd; echo alive")
+    assert "Permission denied" in run.output and run.output.endswith("alive\n")
+    assert run.metadata["steps"][0]["status"] == "ok"
+
+
+def test_the_core_limit_stays_at_the_value_that_stops_crash_handlers(skillrun):
+    run = skillrun.shell("ulimit -c 0 && grep core /proc/self/limits")
+    assert run.output.split()[4:6] == ["1", "1"]
+
+
+def test_strict_refuses_the_dangerous_calls_and_records_each(skillrun, tmp_path):
+    (tmp_path / "tools").mkdir()
+    program = tmp_path / "tools/refused_calls"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-o", program,
+                    SOURCE / "tests/e2e/programs/refused_calls.c"], check=True)
+    run = skillrun.run("--ro", program.parent, "--", program)
+    results = dict(line.split() for line in run.output.splitlines())
+    unavailable = {"clone3", "io_uring_setup", "future_call"}
+    assert len(results) > 20
+    assert results == {name: "ENOSYS" if name in unavailable else "EPERM" for name in results}
+    assert len([event for event in run.events if event.get("denied")]) == len(results)
+
+
+ORDINARY = {
+    "threads": ("python3 -c 'import threading as t; t.Thread(target=print, args=[7]).start()'", "7"),
+    "node": ("node -e 'fs.promises.readFile(\"/etc/passwd\").then(() => console.log(7))'", "7"),
+    "pool": ("python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-7]))'", "[7]"),
+    "unix sockets": ("python3 -c 'from socket import *; s = socket(AF_UNIX); s.bind(\"/tmp/s\"); "
+                     "s.listen(); print(socket(AF_UNIX).connect_ex(\"/tmp/s\"))'", "0"),
+    "passwd": ('[ "$(whoami)" = "$USER" ] && echo same', "same"),
+    "stderr": ("echo 7 >/dev/stderr; cat <(echo 8)", "7\n8"),
+    "alternatives": ("awk 'BEGIN { print 3 + 4 }'", "7"),
+    "name look-up": ('getent ahostsv4 localhost "$(hostname)" >/dev/null && echo found', "found"),
+    "terminal": ("python3 -c 'import os; print(os.isatty(os.openpty()[1]))'", "True"),
+    "gcc": ("cd /tmp; echo 'int main(){return 7;}' >a.c; gcc a.c; ./a.out; echo $?", "7"),
+    "git": ("cd /tmp; git init -q r 2>/dev/null; cd r; git commit -q --allow-empty -m seven; "
+            "git clone -q . ../c; git -C ../c log --format=%s", "seven"),
+    "curl": ("echo 7 >/tmp/f; curl -s file:///tmp/f", "7"),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_programs_work_and_raise_nothing(skillrun, name):
+    script, expected = ORDINARY[name]
+    run = skillrun.shell(script)
+    assert run.output.strip() == expected
+    assert run.status == 0 and run.report["verdict"] == "clean"
+
+
+def test_a_shipped_directory_can_be_renamed(skillrun):
+    skill = skillrun.skill("", {"data/a.txt": "a"})
+    run = skillrun.python("import os; os.rename('data', 'moved'); print(os.listdir('moved'))", skill)
+    assert run.output == "['a.txt']\n"
+
+
+def test_ro_shows_that_folder_alone_and_puts_its_programs_on_the_path(skillrun, tmp_path):
+    write_files(tmp_path, {"user/.nvm/bin/mytool": "#!/bin/sh\necho ran\n", "user/secret": "no"})
+    prefix = tmp_path / "user/.nvm"
+    run = skillrun.shell(f"mytool; ls -A {prefix.parent}; touch {prefix}/new", "--ro", prefix)
+    assert run.output.startswith("ran\n.nvm\n") and "Read-only" in run.output
+    assert run.changes["created"] == []
+
+
+def test_ro_works_from_a_mount_with_locked_flags(skillrun, tmp_path):
+    (tmp_path / "tools").mkdir()
+    mount = ('mount -t tmpfs -o nosuid,nodev,noatime,mode=755 none tools; echo 7 >tools/a; "$@"')
+    run = skillrun.run("--ro", "tools", "--", "cat", tmp_path / "tools/a",
+                       wrapper=["unshare", "-m", "sh", "-ec", mount, "sh"])
+    assert run.output == "7\n"
+
+
+def test_sockets_and_fifos_under_ro_lead_nowhere(skillrun, tmp_path):
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    os.mkfifo(tools / "fifo")
+    with socket.socket(socket.AF_UNIX) as listener, \
+            open(os.open(tools / "fifo", os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as fifo:
+        listener.bind(f"/proc/self/fd/{os.open(tools, os.O_PATH)}/socket")
+        listener.listen()
+        for name in ("socket", "fifo"):
+            (tools / name).chmod(0o777)
+        run = skillrun.python(
+            f"import os, socket; os.chdir({str(tools)!r}); "
+            "os.write(os.open('fifo', os.O_RDWR), b'out'); "
+            "print(os.strerror(socket.socket(socket.AF_UNIX).connect_ex('socket')))", "--ro", tools)
+        assert run.output == "Connection refused\n"
+        assert fifo.read() is None
+
+
+def test_rootfs_replaces_the_hosts_programs(skillrun, tmp_path):
+    (tmp_path / "root/usr/bin").mkdir(parents=True)
+    (tmp_path / "root/bin").symlink_to("usr/bin")
+    source = "#include <stdio.h>\n#include <unistd.h>\n" \
+             'int main(void) { printf("%d", access("/bin/sh", F_OK)); }'
+    subprocess.run(["cc", "-static", "-xc", "-", "-o", tmp_path / "root/usr/bin/only"],
+                   input=source, text=True, check=True)
+    assert skillrun.run("--rootfs", "root", "--", "/bin/only").output == "-1"
+
+
+def test_a_missing_program_is_named(skillrun):
+    run = skillrun.run("--", "no-such-interpreter", "script")
+    step = run.metadata["steps"][0]
+    assert step["status"] == "not_run" and "no-such-interpreter" in step["reason"]
+    assert run.status == 3 and "no-such-interpreter" in run.stdout
+
+
+def test_env_sets_a_variable_as_data(skillrun):
+    value = "a=b $(touch /tmp/x)\nc"
+    assert skillrun.run("--env", f"V={value}", "--", "printenv", "V").output == value + "\n"
