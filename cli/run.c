@@ -35,7 +35,8 @@ static bool set_up(struct run *run, struct error *err)
 {
     const struct run_options *options = run->options;
     struct host_view view = {options->rootfs, options->read_only};
-    return mounts_check_view(&view, err) && run_directory_check(run->identity, options->out, options->read_only, err) &&
+    return mounts_check_view(&view, err) &&
+           run_directory_check(run->identity, options->out, options->read_only, err) &&
            require_root(run, err) &&
            prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&

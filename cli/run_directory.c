@@ -69,7 +69,8 @@ static char *resolve_existing_part(const char *path)
     return resolved || g_str_equal(parent, path) ? resolved : resolve_existing_part(parent);
 }
 
-bool run_directory_check(const struct identity *identity, const char *out, char *const *shown, struct error *err)
+bool run_directory_check(const struct identity *identity, const char *out, char *const *shown,
+                         struct error *err)
 {
     if (!check_unused(out, err))
         return false;

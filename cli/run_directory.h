@@ -11,7 +11,8 @@ struct run_directory {
 
 // Refuses, touching nothing, an OUT that is in use, and logs that would lie in a folder which the
 // jail is SHOWN. OUT and SHOWN may be NULL.
-bool run_directory_check(const struct identity *identity, const char *out, char *const *shown, struct error *err);
+bool run_directory_check(const struct identity *identity, const char *out, char *const *shown,
+                         struct error *err);
 
 // Makes OUT, or when that is NULL a folder in the default place, this run's and no other's.
 bool run_directory_claim(struct run_directory *directory, const struct identity *identity,

@@ -93,8 +93,8 @@ bool jail_start(struct jail *jail, const struct identity *identity, const json_t
                 const struct host_view *view, struct error *err)
 {
     jail->pidfd = jail->setup_channel = jail->control = jail->writable_fd = jail->output_fd = -1;
-    if (!disable_crash_handler(err) ||
-        !filters_compile(&jail->filters, policy, err) || !cgroup_create(&jail->cgroup, policy, err))
+    if (!disable_crash_handler(err) || !filters_compile(&jail->filters, policy, err) ||
+        !cgroup_create(&jail->cgroup, policy, err))
         return false;
 
     auto_fd channel = -1;

@@ -14,10 +14,27 @@ enum { ROUNDS = 20000 };
 // Built from the pieces that the escapes treat specially, so that they meet in every order.
 static GString *random_bytes(GRand *random)
 {
-    static const char *const pieces[] = {
-        "\\",   "x",    "\\x",          "5c",           "00",   "ff",   "FF", "41", "\"",
-        "\n",   "\x1b", "\xc3\xa9",     "\xc3",         "\x7f", "\xc2\x9b", "\xed\xa0\x80",
-        "\xc0\x80",     "\xe2\x80\xae", "\xf0\x9f\x98\x80",     "\xf4\x90\x80\x80", "\xef\xbf\xbf"};
+    static const char *const pieces[] = {"\\",
+                                         "x",
+                                         "\\x",
+                                         "5c",
+                                         "00",
+                                         "ff",
+                                         "FF",
+                                         "41",
+                                         "\"",
+                                         "\n",
+                                         "\x1b",
+                                         "\xc3\xa9",
+                                         "\xc3",
+                                         "\x7f",
+                                         "\xc2\x9b",
+                                         "\xed\xa0\x80",
+                                         "\xc0\x80",
+                                         "\xe2\x80\xae",
+                                         "\xf0\x9f\x98\x80",
+                                         "\xf4\x90\x80\x80",
+                                         "\xef\xbf\xbf"};
     GString *bytes = g_string_new(NULL);
     for (int count = g_rand_int_range(random, 0, 12); count > 0; count--)
         if (g_rand_int_range(random, 0, 4) == 0)
