@@ -1,20 +1,51 @@
 #include "cli/stages.h"
 
+#include "cli/supervise.h"
+#include "common/io.h"
+#include "common/scope.h"
+#include "monitor/files/files_worker.h"
+
 bool files_stage_attach(struct run *run, int tree_fd, struct error *err)
 {
-    (void)run, (void)err, (void)tree_fd;
-    return true;
+    struct files_setup setup = {run->identity, run->directory.store_fd, tree_fd,
+                                json_object_get(run->prepared.facts, "jail")};
+    if (!worker_start(&run->files, "files", files_worker_main, &setup,
+                      FD_LIST(setup.store_fd, tree_fd), err))
+        return false;
+    json_auto_t *confined = run_ask(run, &run->files, NULL, NULL, NULL, err);
+    return confined != NULL;
+}
+
+// Returns the packed tree with which the worker answers, or -1.
+static int ask_for(struct run *run, const char *wanted, struct error *err)
+{
+    auto_fd_list trees = {.fd = {-1}};
+    json_auto_t *answer = run_ask(run, &run->files, json_pack("{s:s}", "want", wanted),
+                                  FD_LIST(run->jail.writable_fd), &trees, err);
+    if (answer && trees.count == 0)
+        error_set(err, 0, "the files worker sent no %s", wanted);
+    return answer ? take_fd(&trees.fd[0]) : -1;
 }
 
 int files_stage_news(struct run *run, struct error *err)
 {
-    (void)run;
-    g_autoptr(Tree) none = tree_new();
-    return tree_to_fd(none, err);
+    return ask_for(run, "news", err);
+}
+
+static bool save_document(struct run *run, const Tree *documents, const char *name,
+                          struct error *err)
+{
+    const struct tree_entry *document = tree_find(documents, name);
+    if (!document)
+        return failure(err, "the files worker sent no %s", name);
+    return replace_file_at(run->directory.fd, name, g_bytes_get_data(document->content, NULL),
+                           g_bytes_get_size(document->content), err);
 }
 
 bool files_stage_finish(struct run *run, struct error *err)
 {
-    (void)run, (void)err;
-    return true;
+    auto_fd tree_fd = ask_for(run, "documents", err);
+    g_autoptr(Tree) documents = tree_fd < 0 ? NULL : tree_from_fd(tree_fd, err);
+    return documents && save_document(run, documents, SKILL_DOCUMENT, err) &&
+           save_document(run, documents, CHANGES_DOCUMENT, err);
 }

@@ -1,0 +1,21 @@
+// What the run directory says of one path: the members of docs/file-changes.md.
+#pragma once
+
+#include <jansson.h>
+
+#include "common/digest.h"
+#include "common/tree.h"
+
+struct file_facts {
+    mode_t mode;
+    int64_t size;
+    struct sha256 sha256; // of a regular file; empty when its content was not read
+    bool is_text;         // a regular file with no NUL
+    GBytes *target;       // of a link; borrowed
+};
+
+struct file_facts facts_of_tree_entry(const struct tree_entry *entry);
+
+// Sets type, mode, and sha256 or target, each with PREFIX before its name, and SIZE_KEY.
+void facts_describe(json_t *object, const struct file_facts *facts, const char *prefix,
+                    const char *size_key);
