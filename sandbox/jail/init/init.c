@@ -27,11 +27,7 @@ struct init {
 };
 
 // When PID 1 exits the kernel ends the jail, and the launcher sees that.
-static void require(bool condition)
-{
-    if (!condition)
-        _exit(EXIT_FAILURE);
-}
+#define require(condition) ((condition) ? (void)0 : _exit(EXIT_FAILURE))
 
 static void report(enum init_report_kind kind, uint32_t step, int value)
 {
