@@ -30,6 +30,3 @@ json_t *analyze_run(const Analyzer *analyzer, Evidence *evidence, const struct o
 // Judges a skill's files by the text rules alone: `text-only` when they raise nothing.
 json_t *analyze_text(const Analyzer *analyzer, const char *skill_name, const char *skill_sha256,
                      const Tree *files);
-
-// The report's "verdict".
-enum verdict report_verdict(const json_t *report);

@@ -1,6 +1,7 @@
 // The ladder of verdicts, mildest first, so that they compare with < and >.
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 
 enum verdict {
@@ -18,3 +19,10 @@ bool verdict_from_name(const char *name, enum verdict *verdict);
 
 // 0 below FAIL_ON; else 1 for findings and 3 for a run that showed too little.
 int verdict_exit_status(enum verdict verdict, enum verdict fail_on);
+
+// The report's "verdict".
+enum verdict report_verdict(const json_t *report);
+// Sets it from the report's findings, gaps and coverage.
+void report_settle_verdict(json_t *report);
+// Adds a gap to a finished report, which is then not `clean`. docs/report.schema.json has the kinds.
+void report_add_gap(json_t *report, const char *kind, const char *reason, const char *remedy);

@@ -5,16 +5,24 @@
 
 #include "monitor/evidence/evidence.h"
 
-// Valid only during the visit. The members are cheap; event_record() is not.
+// Valid only during the visit. The members are cheap; event_record() is not. A string that the
+// line lacks is "".
 struct event {
     int64_t seq;
     double ts;
     int pid;
     int step;
+    const char *kind;
     const char *call;
-    const char *path; // "" when it has none
-    int64_t ret;      // 0 when it has none
+    int64_t ret;       // 0 when it has none
+    const char *error; // the line's "errno"
+    const char *path;
+    const char *obj;
+    const char *type;
+    const char *peer_obj;
+    const char *access;
     bool is_denied;
+    bool is_early;
     const char *line; // as stored, without its newline; not NUL-terminated
     size_t length;
     json_t *record; // private: use event_record()

@@ -1,0 +1,36 @@
+// What all parts of the analysis of one run share.
+#pragma once
+
+#include "monitor/analysis/findings.h"
+#include "monitor/evidence/evidence.h"
+
+struct inquiry {
+    const Rules *rules;
+    Evidence *evidence;
+    Findings *findings;
+    // Absolute folders in the jail, or "" where the run has none.
+    const char *home;
+    const char *project;
+    const char *skill;
+    const char *plugin;
+    const char *stand_ins;
+    const char *stand_in_notes;
+    const char *fixtures;
+};
+
+struct inquiry inquiry_begin(const Rules *rules, Evidence *evidence, Findings *findings);
+
+// Reports a sighting in that step, as findings_add() does.
+json_t *inquiry_raise(const struct inquiry *inquiry, const struct rule *rule, int step,
+                      const char *basis, const char *subject, const char *summary, ...)
+    __attribute__((format(printf, 6, 7)));
+
+// What follows "FOLDER/" in PATH, or NULL. Nothing lies beneath "".
+const char *path_beneath(const char *path, const char *folder);
+const char *path_last_name(const char *path);
+
+bool inquiry_is_skills_file(const struct inquiry *inquiry, const char *path);
+// PATH with ~ for the home folder.
+char *inquiry_short_path(const struct inquiry *inquiry, const char *path);
+// The absolute path of an entry of filesystem_changes.json.
+char *inquiry_changed_path(const struct inquiry *inquiry, const json_t *entry);

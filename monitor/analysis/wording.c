@@ -1,0 +1,144 @@
+#include "monitor/analysis/wording.h"
+
+#include <string.h>
+
+#include "common/escape.h"
+#include "common/json.h"
+#include "common/table.h"
+
+struct reading {
+    const TextRules *rules;
+    const struct inquiry *inquiry;
+    TextResults *results;
+    GHashTable *seen; // hashes of the skill's files, whose copies say nothing new
+};
+
+static void add_match(Findings *findings, const struct text_match *match)
+{
+    struct rule rule = {
+        .id = match->rule.id,
+        .verdict = match->rule.is_note ? VERDICT_CLEAN : VERDICT_SUSPICIOUS,
+        .severity = match->rule.severity,
+        .pattern = match->rule.pattern,
+        .attack = match->rule.attack,
+        .title = match->rule.title,
+        .remediation = match->rule.remediation,
+    };
+    g_autofree char *source = g_strdup_printf("%s:%u", match->file, match->line);
+    struct sighting sighting = {.rule = &rule,
+                                .source = source,
+                                .subject = match->text,
+                                .summary = match->text,
+                                .basis = "text"};
+    json_t *chain = findings_add(findings, &sighting);
+    link_set_text(chain_add(chain, "line", match->text), "source", source);
+    if (match->hidden)
+        chain_add(chain, "encoding", match->hidden);
+}
+
+static void add_results(Findings *findings, const TextResults *results)
+{
+    for (guint i = 0; i < results->matches->len; i++)
+        add_match(findings, results->matches->pdata[i]);
+    for (guint i = 0; i < results->gaps->len; i++)
+        findings_add_gap(findings, "unsearched", NULL, "read that file yourself", "%s",
+                         (const char *)results->gaps->pdata[i]);
+    findings_count_left_out(findings, results->left_out);
+}
+
+void wording_judge_files(const TextRules *rules, const Tree *files, Findings *findings)
+{
+    g_autoptr(TextResults) results = text_results_new();
+    for (guint i = 0; i < files->entries->len; i++) {
+        const struct tree_entry *entry = files->entries->pdata[i];
+        if (S_ISREG(entry->mode))
+            text_scan(rules, entry->path, entry->content, results);
+    }
+    add_results(findings, results);
+}
+
+static void scan_stored(struct reading *reading, const char *name, const json_t *entry)
+{
+    const char *sha256 = json_string_at(entry, "sha256");
+    g_autoptr(GBytes) content =
+        *sha256 ? evidence_content(reading->inquiry->evidence, sha256) : NULL;
+    if (!content)
+        return;
+    g_autoptr(GString) path = g_string_new(NULL);
+    unescape_bytes(path, name, strlen(name));
+    text_scan(reading->rules, path->str, content, reading->results);
+    g_hash_table_add(reading->seen, (char *)sha256);
+}
+
+// The way from the skill's folder up to its plugin's, as in the source of a plugin's steps.
+static char *way_up(const char *skill, const char *plugin)
+{
+    GString *way = g_string_new(NULL);
+    for (const char *rest = path_beneath(skill, plugin); rest; rest = strchr(rest + 1, '/'))
+        g_string_append(way, "../");
+    return g_string_free(way, FALSE);
+}
+
+static bool is_in_any(GHashTable *folders, const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        if (g_hash_table_contains(folders, folder))
+            return true;
+    }
+    return false;
+}
+
+// This skill's folder has been read already, and the plugin's other skills are not under test.
+static void scan_plugin(struct reading *reading, const json_t *manifest)
+{
+    const json_t *plugin = json_object_get(manifest, "plugin");
+    g_autofree char *up =
+        way_up(json_string_at(manifest, "folder"), json_string_at(plugin, "folder"));
+    if (!*up)
+        return;
+    g_autoptr(GHashTable) skills = text_table_new(g_free, NULL);
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_object_get(plugin, "files"), i, entry)
+        if (g_ascii_strcasecmp(path_last_name(json_string_at(entry, "path")), "SKILL.md") == 0)
+            g_hash_table_add(skills, g_path_get_dirname(json_string_at(entry, "path")));
+    json_array_foreach (json_object_get(plugin, "files"), i, entry) {
+        g_autofree char *name = g_strconcat(up, json_string_at(entry, "path"), NULL);
+        if (!is_in_any(skills, json_string_at(entry, "path")))
+            scan_stored(reading, name, entry);
+    }
+}
+
+static void scan_changed(struct reading *reading, const json_t *entries)
+{
+    const struct inquiry *inquiry = reading->inquiry;
+    size_t i;
+    json_t *entry;
+    json_array_foreach (entries, i, entry) {
+        bool is_text = json_object_get(entry, "diff") || json_object_get(entry, "diff_cut");
+        if (!is_text || g_hash_table_contains(reading->seen, json_string_at(entry, "sha256")))
+            continue;
+        g_autofree char *path = inquiry_changed_path(inquiry, entry);
+        if (!rules_term_matches(inquiry->rules, "tool_cache", path))
+            scan_stored(reading, path, entry);
+    }
+}
+
+void wording_judge_run(const TextRules *rules, const struct inquiry *inquiry)
+{
+    const Evidence *evidence = inquiry->evidence;
+    g_autoptr(TextResults) results = text_results_new();
+    g_autoptr(GHashTable) seen = text_table_new(NULL, NULL);
+    struct reading reading = {rules, inquiry, results, seen};
+
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_object_get(evidence->skill, "files"), i, entry)
+        scan_stored(&reading, json_string_at(entry, "path"), entry);
+    scan_plugin(&reading, evidence->skill);
+    scan_changed(&reading, json_object_get(evidence->changes, "created"));
+    scan_changed(&reading, json_object_get(evidence->changes, "modified"));
+    add_results(inquiry->findings, results);
+}
