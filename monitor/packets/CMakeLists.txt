@@ -1,0 +1,2 @@
+add_folder_sources(monitor)
+use_packages(monitor libpcap)

@@ -1,0 +1,20 @@
+add_folder_sources(sandbox)
+use_packages(sandbox libssl libarchive zlib)
+
+# Each shared library costs every command a tenth of a millisecond or more, even when it is not used.
+foreach(name event_core http_parser nftnl brotlidec brotlicommon resolv)
+  find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+  target_link_libraries(sandbox PUBLIC ${${name}_library})
+endforeach()
+use_packages(sandbox libmnl)
+
+# A program of its own, so that no other process links libcurl.
+file(GLOB helper_sources CONFIGURE_DEPENDS helper/*.c)
+add_executable(outbound ${helper_sources} gate.c)
+may_include(outbound sandbox common)
+use_packages(outbound libcurl)
+target_link_libraries(outbound PUBLIC common)
+if(NOT SKILLRUN_SANITIZE)
+  target_link_options(outbound PRIVATE -s)
+endif()
+embed_program(outbound)

@@ -1,0 +1,16 @@
+// The helper's two jobs. Each blocks, on a thread of its own.
+#pragma once
+
+#include <curl/curl.h>
+
+#include "sandbox/net/gate.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
+
+// A handle that checks certificates as the caller's own curl would. ERROR holds CURL_ERROR_SIZE.
+CURL *transfer_new(char *error);
+
+bool transfer_download(const char *url, int fd, uint64_t limit, struct error *err);
+
+// Connects where REQUEST says, if the gate lets it, and carries bytes between there and LINK.
+void transfer_relay(const Gate *gate, const json_t *request, int link);

@@ -1,0 +1,39 @@
+// The fake internet: DNS, TLS, HTTP and raw streams at every address of this network namespace,
+// with a gateway to the hosts that the policy lets through. It opens no socket once it serves.
+#pragma once
+
+#include <event2/event.h>
+#include <jansson.h>
+
+#include "common/error.h"
+#include "common/exchange.h"
+
+// Whoever records what happens.
+struct witness {
+    void *context;
+    void (*record)(void *context, const struct exchange_record *record);
+    void (*limit_hit)(void *context, const char *name);
+    // Evidence can no longer be kept.
+    void (*trouble)(void *context, const struct error *cause);
+    // Reading lets the skill send more, so a capture that catches up here is never outrun.
+    void (*before_read)(void *context);
+};
+
+struct internet;
+
+// Needs root, in the jail's network namespace. OUTBOUND is the channel to the outbound helper, or
+// -1. POLICY outlives the result, which lasts as long as the process.
+struct internet *internet_open(const json_t *policy, int outbound, struct error *err);
+
+// For trust_furnish(): the run's CA certificate.
+json_t *internet_describe_authority(const struct internet *net);
+
+// Serves from now on, in BASE's loop. STORE_FD is files/, and KEYS_FD is tls_keys.log.
+void internet_serve(struct internet *net, struct event_base *base, const struct witness *witness,
+                    int store_fd, int keys_fd);
+
+// Takes each captured IP packet, to record the connections that the kernel refused.
+void internet_see_packet(void *net, int64_t time_us, const uint8_t *packet, size_t length);
+
+// The jail is dead: records what is still on its way. Returns how many datagrams were dropped.
+uint64_t internet_finish(struct internet *net);

@@ -1,0 +1,21 @@
+// What a connection can speak. Each *_start() makes that its protocol, from the present input on.
+#pragma once
+
+#include "sandbox/net/connection.h"
+
+// How long a client is silent before we take it to be waiting for us. A client of the web must not
+// be answered out of turn, and may be slow to begin, so it is given longer.
+enum { SILENCE_MS = 300, WEB_SILENCE_MS = 1500 };
+
+// Tells the protocol from the first bytes.
+void opening_start(struct connection *connection);
+void dns_start(struct connection *connection);
+void http_start(struct connection *connection);
+
+// Any other bytes. With an ERROR, a static string, they are only recorded: never forwarded.
+void raw_start(struct connection *connection, const char *error);
+void raw_start_on_alarm(struct connection *connection);
+// After an upgrade. The frames go to the connection's uplink, if it has one.
+void raw_start_websocket(struct connection *connection);
+// Records the input of a connection that is being closed.
+void raw_record_rest(struct connection *connection);

@@ -1,0 +1,33 @@
+#include "sandbox/net/trust.h"
+
+#include "common/embedded.h"
+#include "common/json.h"
+#include "sandbox/net/routing.h"
+
+#define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+
+static bool add_link_to_bundle(Tree *files, const char *path, struct error *err)
+{
+    g_autoptr(GBytes) target = g_bytes_new_static(BUNDLE, strlen(BUNDLE));
+    return tree_add(files, path, S_IFLNK | 0777, target, err);
+}
+
+// The bundle holds our CA alone: forwarded hosts are served under it too.
+bool trust_furnish(const json_t *authority, Tree *files, char ***environment, struct error *err)
+{
+    // For programs that carry roots of their own.
+    static const char *const variables[] = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE",
+                                            "NODE_EXTRA_CA_CERTS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        *environment = g_environ_setenv(*environment, variables[i], BUNDLE, false);
+
+    g_autofree char *by_hash =
+        g_strdup_printf("etc/ssl/certs/%s.0", json_string_at(authority, "hash"));
+    return tree_add_text(files, "etc/resolv.conf", 0644, "nameserver " JAIL_RESOLVER "\n", err) &&
+           tree_add_text(files, &BUNDLE[1], 0644, json_string_at(authority, "pem"), err) &&
+           tree_add_text(files, "etc/ssl/openssl.cnf", 0644,
+                         embedded_find("sandbox/net/assets/openssl.cnf")->data, err) &&
+           add_link_to_bundle(files, by_hash, err) &&
+           add_link_to_bundle(files, "etc/ssl/cert.pem", err) &&
+           add_link_to_bundle(files, "etc/pki/tls/certs/ca-bundle.crt", err);
+}
