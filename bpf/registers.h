@@ -1,0 +1,52 @@
+// Where the current syscall's number and arguments are: all that depends on the architecture.
+#pragma once
+
+#include "bpf/event.h"
+#include "bpf/kernel.h"
+
+#ifndef __TARGET_ARCH_x86_64
+#error "the eBPF tracer knows the registers of x86-64 only"
+#endif
+
+#include <asm/ptrace.h>
+#include <asm/unistd_64.h>
+
+enum { TS_COMPAT = 2 };
+
+static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline int call_number(struct task_struct *task)
+{
+    return (int)user_registers(task)->orig_rax;
+}
+
+static __always_inline bool call_is_i386(struct task_struct *task)
+{
+    return task->thread_info.status & TS_COMPAT;
+}
+
+// The kernel keeps the argument registers until the call has returned.
+static __always_inline void read_call(struct task_struct *task, struct raw_event *event)
+{
+    const struct pt_regs *registers = user_registers(task);
+    event->number = (int)registers->orig_rax;
+    if (call_is_i386(task)) {
+        event->flags |= RAW_I386;
+        event->args[0] = (__u32)registers->rbx;
+        event->args[1] = (__u32)registers->rcx;
+        event->args[2] = (__u32)registers->rdx;
+        event->args[3] = (__u32)registers->rsi;
+        event->args[4] = (__u32)registers->rdi;
+        event->args[5] = (__u32)registers->rbp;
+    } else {
+        event->args[0] = registers->rdi;
+        event->args[1] = registers->rsi;
+        event->args[2] = registers->rdx;
+        event->args[3] = registers->r10;
+        event->args[4] = registers->r8;
+        event->args[5] = registers->r9;
+    }
+}

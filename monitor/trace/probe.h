@@ -1,0 +1,20 @@
+// Loads the kernel programs of bpf/ and attaches them. This is all of eBPF tracing that needs root.
+#pragma once
+
+#include <stdint.h>
+
+#include "bpf/control.h"
+#include "common/channel.h"
+
+// What the reader of one jail needs. The programs stay attached while any process has `links` open.
+struct probe {
+    struct fd_list links;
+    int ring_fd;
+    size_t ring_size;
+    struct jail_state *state; // shared with the programs, and with a child
+};
+
+// RING_SIZE is a power of two. PROBE is given to probe_close() whether or not this succeeds.
+bool probe_open(struct probe *probe, uint64_t cgroup_id, size_t ring_size, struct error *err);
+void probe_close(struct probe *probe);
+#define auto_probe __attribute__((cleanup(probe_close))) struct probe

@@ -1,0 +1,127 @@
+#include "monitor/trace/tracer.h"
+
+#include <bpf/libbpf.h>
+#include <sys/epoll.h>
+
+#include "common/scope.h"
+#include "monitor/trace/brake.h"
+#include "monitor/trace/probe.h"
+#include "monitor/trace/recorder.h"
+
+// The kernel wakes us only when there is much to read. This is how stale the logs may be.
+enum { TICK_MS = 50 };
+
+typedef struct ring_buffer Ring;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ring, ring_buffer__free)
+
+struct tracer {
+    const struct tracer_setting *setting;
+    const struct probe *probe;
+    int channel;
+    Ring *ring;
+    Recorder *recorder;
+};
+
+// If the launcher has gone, so will we.
+static void send_notice(void *context, json_t *news)
+{
+    const struct tracer *tracer = context;
+    struct error ignored;
+    json_object_set_new(news, "notice", json_true());
+    channel_send(tracer->channel, news, NULL, &ignored);
+}
+
+static int take_record(void *context, void *record, size_t size)
+{
+    const struct tracer *tracer = context;
+    return recorder_add(tracer->recorder, record, size) ? 0 : -EIO;
+}
+
+static bool drain(struct tracer *tracer, bool is_last, struct error *err)
+{
+    // Taken first: a write that had returned by then is in the ring.
+    guint64 now_ns = (guint64)g_get_monotonic_time() * 1000;
+    ring_buffer__consume(tracer->ring);
+    return recorder_flush(tracer->recorder, is_last ? G_MAXUINT64 : now_ns, err);
+}
+
+static bool answer(struct tracer *tracer, struct error *err)
+{
+    json_auto_t *request = channel_receive(tracer->channel, NULL, err);
+    if (!request || !drain(tracer, json_is_true(json_object_get(request, "finish")), err))
+        return false;
+    uint64_t lost = __atomic_load_n(&tracer->probe->state->lost, __ATOMIC_RELAXED) +
+                    recorder_lost(tracer->recorder);
+    return channel_send(tracer->channel,
+                        json_pack("{s:{s:I}, s:b}", "lost", "events", (json_int_t)lost, "marker",
+                                  recorder_has_seen_marker(tracer->recorder)),
+                        NULL, err);
+}
+
+// The ring is readable as soon as it holds anything, so waiting on its level would have us chase
+// the jail event by event, and fight it for the ring's cache lines.
+static bool serve(struct tracer *tracer, struct error *err)
+{
+    auto_fd waits = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event wake = {EPOLLIN | EPOLLET, {.fd = tracer->probe->ring_fd}};
+    struct epoll_event request = {EPOLLIN, {.fd = tracer->channel}};
+    if (waits < 0 || epoll_ctl(waits, EPOLL_CTL_ADD, wake.data.fd, &wake) != 0 ||
+        epoll_ctl(waits, EPOLL_CTL_ADD, request.data.fd, &request) != 0)
+        return failure_errno(err, "cannot wait for events");
+    for (;;) {
+        struct epoll_event ready = wake;
+        if (epoll_wait(waits, &ready, 1, TICK_MS) < 0 && errno != EINTR)
+            return failure_errno(err, "cannot wait for events");
+        if (!(ready.data.fd == tracer->channel ? answer(tracer, err) : drain(tracer, false, err)))
+            return false;
+    }
+}
+
+static bool record_into_logs(struct tracer *tracer, struct error *err)
+{
+    auto_fd_list logs = {0};
+    json_auto_t *message = channel_receive(tracer->channel, &logs, err);
+    if (!message)
+        return false;
+    g_autoptr(Recorder) recorder = recorder_new(&(struct recorder_setting){
+        .events_fd = logs.fd[0],
+        .strace_fd = logs.fd[1],
+        .most_bytes = tracer->setting->most_log_bytes,
+        .refusal = tracer->setting->refusal,
+        .notify = send_notice,
+        .context = tracer,
+    });
+    tracer->recorder = recorder;
+    return serve(tracer, err);
+}
+
+static bool run_tracer(int channel, void *context, struct error *err)
+{
+    static const char *const extra_calls[] = {BRAKE_CALLS, NULL};
+    struct tracer *tracer = context;
+    const struct probe *probe = tracer->probe;
+    g_autoptr(Ring) ring = ring_buffer__new(probe->ring_fd, take_record, tracer, NULL);
+    tracer->channel = channel;
+    tracer->ring = ring;
+    if (!ring)
+        return failure_errno(err, "cannot map the event ring");
+
+    brake_claim_priority();
+    struct confinement confinement = {
+        .identity = tracer->setting->identity, .root_fd = -1, .extra_calls = extra_calls};
+    return worker_confine(&confinement, err) &&
+           brake_start(probe->ring_fd, probe->ring_size, tracer->setting->freeze_fd, err) &&
+           record_into_logs(tracer, err);
+}
+
+bool tracer_start(struct worker *worker, const struct tracer_setting *setting, struct error *err)
+{
+    auto_probe probe;
+    if (!probe_open(&probe, setting->cgroup_id, setting->ring_size, err))
+        return false;
+    struct tracer tracer = {.setting = setting, .probe = &probe};
+    struct fd_list keep = probe.links;
+    keep.fd[keep.count++] = probe.ring_fd;
+    keep.fd[keep.count++] = setting->freeze_fd;
+    return worker_start(worker, "tracer", run_tracer, &tracer, &keep, err);
+}
