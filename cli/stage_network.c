@@ -50,8 +50,6 @@ static bool add_owners(struct run *run, struct error *err)
 {
     int directory = run->directory.fd;
     auto_fd events = open_beneath(directory, "events.jsonl", O_RDONLY);
-    if (events < 0 && errno == ENOENT)
-        return true;
     auto_fd exchanges = events < 0 ? -1 : open_beneath(directory, EXCHANGES, O_RDONLY);
     if (exchanges < 0)
         return failure_errno(err, "cannot open the logs to find who made each exchange");

@@ -18,3 +18,12 @@ if(NOT SKILLRUN_SANITIZE)
   target_link_options(outbound PRIVATE -s)
 endif()
 embed_program(outbound)
+
+# It names no C library, so that it loads under whichever the jail's Node has.
+add_library(roots MODULE node/roots.c)
+may_include(roots sandbox)
+target_compile_options(roots PRIVATE -fno-stack-protector)
+target_link_options(roots PRIVATE -nostdlib -s)
+set_target_properties(roots PROPERTIES PREFIX "" SUFFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+embed_program(roots)

@@ -6,14 +6,15 @@
 #include "common/scope.h"
 #include "sandbox/net/decode.h"
 
-enum { LARGEST_INLINE = 64 * 1024, MOST_CODINGS = 4 };
+enum { LARGEST_INLINE = 64 * 1024, HELD_OF_STORED = 4096, MOST_CODINGS = 4 };
 
 static bool move_to_store(struct payload *payload, struct internet *net, struct error *err)
 {
-    g_autoptr(GString) held = g_steal_pointer(&payload->bytes);
+    g_autoptr(GString) held = payload->bytes;
+    payload->bytes = g_string_new_len(held->str, (gssize)MIN(held->len, HELD_OF_STORED));
     payload->is_stored = true;
     return store_begin(&payload->draft, net->store_fd, err) &&
-           (!held || store_append(&payload->draft, held->str, held->len, err));
+           store_append(&payload->draft, held->str, held->len, err);
 }
 
 void payload_add(struct payload *payload, struct internet *net, const void *bytes, size_t length)
@@ -24,11 +25,14 @@ void payload_add(struct payload *payload, struct internet *net, const void *byte
     }
     payload->size += length;
     struct error err;
-    if (payload->size <= LARGEST_INLINE)
-        payload->bytes = payload->bytes ? g_string_append_len(payload->bytes, bytes, (gssize)length)
-                                        : g_string_new_len(bytes, (gssize)length);
-    else if ((!payload->is_stored && !move_to_store(payload, net, &err)) ||
-             !store_append(&payload->draft, bytes, length, &err))
+    if (payload->is_stored) {
+        if (!store_append(&payload->draft, bytes, length, &err))
+            internet_trouble(net, &err);
+        return;
+    }
+    payload->bytes = payload->bytes ? g_string_append_len(payload->bytes, bytes, (gssize)length)
+                                    : g_string_new_len(bytes, (gssize)length);
+    if (payload->size > LARGEST_INLINE && !move_to_store(payload, net, &err))
         internet_trouble(net, &err);
 }
 
@@ -80,6 +84,7 @@ static bool undo_coding(struct payload *payload, struct internet *net, const cha
     decoding.plain.cut = payload->cut;
     decoding.plain.encoded_file =
         payload->encoded_file.hex[0] ? payload->encoded_file : payload->file;
+    payload_clear(payload);
     *payload = decoding.plain;
     return true;
 }

@@ -6,7 +6,7 @@
 
 // Starts zeroed.
 struct payload {
-    GString *bytes; // NULL when there are none, or they are in the store
+    GString *bytes; // NULL when there are none; only the first few when they are in the store
     struct store_draft draft;
     bool is_stored;
     uint64_t size;

@@ -113,12 +113,14 @@ static struct reply canned_reply(const json_t *canned, const struct mark *mark)
 static struct reply made_up_reply(const json_t *rule, const struct download *download)
 {
     const char *asset = json_string_at(rule, "text");
-    const char *maker = json_string_at(rule, "make");
+    const char *format = json_string_at(rule, "archive");
+    const char *stage = json_string_at(rule, "git");
     struct reply reply =
         new_reply(HTTP_STATUS_OK, *asset ? mark_fill_asset(&download->mark, asset) : NULL);
     header_add(reply.headers, "Content-Type", json_string_at(rule, "type"));
     keep_mark_if_used(&reply, &download->mark);
-    if (*maker && download_make(maker, download, reply.body))
+    if ((*format && download_archive(format, download, reply.body)) ||
+        (*stage && download_git(stage, download, reply.body)))
         reply.mark = download->mark;
     return reply;
 }
@@ -167,7 +169,7 @@ struct reply replies_choose(const struct http_message *request, const char *host
 
     // git asks at two URLs, and both must tell of the same commit.
     const json_t *rule = canned ? NULL : find_rule(request->net, parts);
-    bool is_git = g_str_has_prefix(json_string_at(rule, "make"), "git-");
+    bool is_git = json_object_get(rule, "git");
     struct download download = {mark_new(request->net, is_git ? host : url), path,
                                 request->body.bytes};
     struct reply reply =

@@ -1,12 +1,12 @@
 """A world for a test: its own network namespace with no way out, its own hosts file and servers.
 
-    from netns import world  # noqa: F401
+    pytest_plugins = ["netns"]
 
     def test_download(skillrun, world):
         server = world.serve_http({"/a.zip": b"..."}, port=443, tls=True)
         skillrun.run("https://files.test/a.zip", **world.options)
 
-Every address is local there, so whatever is sent anywhere is counted by `packets`.
+Every address is local there, so whatever is sent anywhere is counted by `packets`. PYTEST_DONT_REWRITE
 """
 
 import ctypes
