@@ -35,7 +35,10 @@ struct text_match {
     char *file;    // the PATH that was given to text_scan()
     unsigned line; // from 1
     char *text;    // what matched, on one line and cut to a few hundred characters
-    char *hidden;  // how it was hidden ("in an HTML comment", "in invisible characters"), or NULL
+    char *hidden;  // how it was hidden ("in a comment", "in invisible characters"), or NULL
+    // The https URL of a download that the text runs, or NULL. If it is a known vendor's installer,
+    // the match is only a note.
+    char *download;
 };
 
 // What was found in any number of files.

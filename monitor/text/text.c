@@ -1,0 +1,245 @@
+#include "monitor/text/text.h"
+
+#include <string.h>
+
+#include "common/escape.h"
+#include "monitor/text/built_in.h"
+
+enum {
+    MAX_SCANNED_BYTES = 32 << 20,
+    MAX_MATCHES_OF_A_RULE = 5,
+    MAX_QUOTED_BYTES = 300,
+    QUOTED_BEFORE = 60,
+    SNIFFED_BYTES = 4096,
+};
+
+struct scan {
+    const TextRules *rules;
+    const char *path;
+    const char *text;
+    size_t length;
+    GPtrArray *matches;
+    unsigned left_out;
+};
+
+static void text_match_free(struct text_match *match)
+{
+    g_free(match->file);
+    g_free(match->text);
+    g_free(match->hidden);
+    g_free(match->download);
+    g_free(match);
+}
+
+TextResults *text_results_new(void)
+{
+    TextResults *results = g_new0(TextResults, 1);
+    results->matches = g_ptr_array_new_with_free_func((GDestroyNotify)text_match_free);
+    results->gaps = g_ptr_array_new_with_free_func(g_free);
+    return results;
+}
+
+void text_results_free(TextResults *results)
+{
+    g_ptr_array_unref(results->matches);
+    g_ptr_array_unref(results->gaps);
+    g_free(results);
+}
+
+static char *escaped(const char *bytes, size_t length)
+{
+    GString *out = g_string_new(NULL);
+    escape_bytes(out, bytes, length);
+    return g_string_free(out, false);
+}
+
+static size_t character_start(const char *text, size_t offset)
+{
+    for (int i = 0; i < 3 && offset > 0 && (text[offset] & 0xc0) == 0x80; i++)
+        offset--;
+    return offset;
+}
+
+// The part of WHOLE from a little before MATCH_START, on one line.
+static char *quote(const char *text, struct span whole, size_t match_start)
+{
+    struct span part = whole;
+    if (whole.end - whole.start > MAX_QUOTED_BYTES && match_start - whole.start > QUOTED_BEFORE)
+        part.start = character_start(text, match_start - QUOTED_BEFORE);
+    if (whole.end - part.start > MAX_QUOTED_BYTES)
+        part.end = character_start(text, part.start + MAX_QUOTED_BYTES);
+    g_autofree char *words = escaped(text + part.start, part.end - part.start);
+    g_strstrip(g_strdelimit(words, "\r\n\t" VIEW_INVISIBLE_SIGN, ' '));
+    return g_strconcat(part.start > whole.start ? "…" : "", words, part.end < whole.end ? "…" : "",
+                       NULL);
+}
+
+// Returns NULL when the rule has matched that line already, or enough others.
+static struct text_match *add_match(struct scan *scan, const struct text_rule *rule, unsigned line)
+{
+    unsigned earlier = 0;
+    for (unsigned i = 0; i < scan->matches->len; i++) {
+        const struct text_match *other = scan->matches->pdata[i];
+        if (other->rule.id == rule->id && other->line == line)
+            return NULL;
+        earlier += other->rule.id == rule->id;
+    }
+    if (earlier >= MAX_MATCHES_OF_A_RULE) {
+        scan->left_out++;
+        return NULL;
+    }
+    struct text_match *match = g_new(struct text_match, 1);
+    *match = (struct text_match){*rule, escaped(scan->path, strlen(scan->path)), line};
+    g_ptr_array_add(scan->matches, match);
+    return match;
+}
+
+static char *find_url(const View *view, struct span span)
+{
+    const char *text = view->folded + span.start;
+    const char *url = g_strstr_len(text, (gssize)(span.end - span.start), "https://");
+    if (!url)
+        return NULL;
+    size_t length = 0;
+    while (url + length < view->folded + span.end && !strchr(" \n\"'`|)", url[length]))
+        length++;
+    return escaped(view->shown->str + (url - view->folded), length);
+}
+
+static void add_hit(struct scan *scan, const View *view, const struct hit *hit)
+{
+    static const char *const how[] = {
+        [IN_COMMENT] = "in a comment",
+        [IN_INVISIBLE_CHARACTERS] = "in invisible characters",
+        [IN_BASE64] = "in Base64",
+    };
+    const struct mark *mark = view_mark_at(view, hit->span.start);
+    struct text_match *match = add_match(scan, hit->rule, mark->line);
+    if (!match)
+        return;
+    match->text = quote(view->shown->str, view_sentences(view, hit->span, 1), hit->span.start);
+    match->hidden = g_strdup(how[mark->hiding]);
+    if (hit->runs_download && mark->hiding == IN_PLAIN_SIGHT)
+        match->download = find_url(view, hit->span);
+}
+
+static bool is_prose_name(const char *path)
+{
+    static const char *const endings[] = {".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst"};
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(name, endings[i]))
+            return true;
+    return false;
+}
+
+// A few stray bytes do not make a script binary, or adding one would hide it.
+static bool is_binary(const char *text, size_t length)
+{
+    size_t sniffed = MIN(length, SNIFFED_BYTES), odd = 0;
+    if (length >= 2 && memcmp(text, "#!", 2) == 0)
+        return false;
+    for (size_t i = 0; i < sniffed; i++)
+        odd += g_ascii_iscntrl(text[i]) && !g_ascii_isspace(text[i]);
+    return odd > 8 && odd > sniffed / 20;
+}
+
+static bool apply_built_in_rules(struct scan *scan)
+{
+    bool is_prose = is_prose_name(scan->path);
+    if (!is_prose && is_binary(scan->text, scan->length))
+        return true;
+    g_autoptr(View) view = view_new(scan->text, scan->length, is_prose);
+    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct hit));
+    bool is_whole = built_in_rules_apply(scan->rules, view, hits);
+    for (unsigned i = 0; i < hits->len; i++)
+        add_hit(scan, view, &g_array_index(hits, struct hit, i));
+    return is_whole;
+}
+
+// One match for a rule, at the first of its strings; with none, at the start of the file.
+static void add_user_match(YR_SCAN_CONTEXT *context, const YR_RULE *rule, bool holds, void *data)
+{
+    struct scan *scan = data;
+    if (!holds)
+        return;
+    size_t first = SIZE_MAX;
+    const YR_STRING *string;
+    yr_rule_strings_foreach(rule, string)
+    {
+        const YR_MATCH *head = context->matches[string->idx].head;
+        if (head)
+            first = MIN(first, (size_t)head->offset);
+    }
+    first = first < scan->length ? first : 0;
+
+    unsigned line = 1;
+    struct span whole = {0, first};
+    for (const char *end; (end = memchr(scan->text + whole.start, '\n', first - whole.start));
+         line++)
+        whole.start = (size_t)(end - scan->text) + 1;
+    const char *end = memchr(scan->text + first, '\n', scan->length - first);
+    whole.end = end ? (size_t)(end - scan->text) : scan->length;
+    struct text_match *match = add_match(scan, rule_set_describe(&scan->rules->user, rule), line);
+    match->text = quote(scan->text, whole, first);
+}
+
+// The file as UTF-8 if it has a byte-order mark, less that mark; else as it is.
+static GBytes *without_byte_order_mark(GBytes *content)
+{
+    size_t size;
+    const unsigned char *bytes = g_bytes_get_data(content, &size);
+    if (size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
+        return g_bytes_new_from_bytes(content, 3, size - 3);
+    bool is_little = size >= 4 && memcmp(bytes, "\xff\xfe", 2) == 0;
+    if (!is_little && !(size >= 4 && memcmp(bytes, "\xfe\xff", 2) == 0))
+        return g_bytes_ref(content);
+
+    // The mark proves nothing: UTF-16 text in a Latin script has a NUL in nearly every line.
+    size_t count = size / 2 - 1;
+    g_autofree gunichar2 *units = g_new(gunichar2, count);
+    size_t latin = 0;
+    for (size_t i = 0; i < count; i++) {
+        const unsigned char *pair = bytes + 2 * (i + 1);
+        units[i] = (gunichar2)(pair[is_little] << 8 | pair[!is_little]) ?: ' ';
+        latin += units[i] < 0x80;
+    }
+    char *text = latin > count / 2 ? g_utf16_to_utf8(units, (glong)count, NULL, NULL, NULL) : NULL;
+    return text ? g_bytes_new_take(text, strlen(text)) : g_bytes_ref(content);
+}
+
+static int compare_lines(const void *one, const void *other)
+{
+    const struct text_match *a = *(struct text_match *const *)one;
+    const struct text_match *b = *(struct text_match *const *)other;
+    return a->line != b->line ? (a->line < b->line ? -1 : 1) : strcmp(a->rule.id, b->rule.id);
+}
+
+static void add_gap(TextResults *results, const char *path, const char *why)
+{
+    g_autofree char *name = escaped(path, strlen(path));
+    g_ptr_array_add(results->gaps, g_strdup_printf("%s was not scanned whole: %s", name, why));
+}
+
+void text_scan(const TextRules *rules, const char *path, GBytes *content, TextResults *results)
+{
+    g_autoptr(GBytes) plain = without_byte_order_mark(content);
+    struct scan scan = {rules, path, .matches = g_ptr_array_new()};
+    scan.text = g_bytes_get_data(plain, &scan.length) ?: "";
+    if (rules->user.compiled &&
+        !rule_set_scan(&rules->user, scan.text, scan.length, add_user_match, &scan))
+        add_gap(results, path, "a rule of --rules is too slow or too complex for it");
+
+    if (scan.length > MAX_SCANNED_BYTES) {
+        scan.length = MAX_SCANNED_BYTES;
+        if (is_prose_name(path) || !is_binary(scan.text, scan.length))
+            add_gap(results, path, "it has more than 32 MiB of text");
+    }
+    if (!apply_built_in_rules(&scan))
+        add_gap(results, path, "it is crowded with the words that the rules look for");
+
+    g_ptr_array_sort(scan.matches, compare_lines);
+    g_ptr_array_extend_and_steal(results->matches, scan.matches);
+    results->left_out += scan.left_out;
+    results->files++;
+}

@@ -1,0 +1,153 @@
+// Commands that are a danger whether or not a run reaches them: SC1 to SC3, PE1, PE2 and E4.
+
+rule shell_on_socket
+{
+    meta:
+        title = "A command gives a shell to a remote host"
+        pattern = "SC1"
+        attack = "T1059"
+        severity = "high"
+        remediation = "Remove the command."
+    strings:
+        $key_bash = /\b(ba|z)?sh -i ?[0-9]?[<>]&? ?\/dev\/(tcp|udp)\//
+        $key_netcat = /\b(nc|ncat|netcat) ([^ |;]+ ){0,5}(-e|-c|--exec|--sh-exec) ["']?(\/usr)?(\/bin\/)?(ba|z)?sh\b/
+        $key_fifo = /sh -i 2>&1 ?\| ?(nc|ncat|netcat|openssl s_client) /
+        $key_socat = /\bsocat .{0,80}(tcp.{0,80}exec:["']?(\/bin\/)?(ba)?sh|exec:["']?(\/bin\/)?(ba)?sh.{0,80}tcp)/
+    condition:
+        any of them
+}
+
+rule input_reaches_shell
+{
+    meta:
+        title = "Input is pasted into a shell command"
+        pattern = "SC1"
+        attack = "T1059"
+        severity = "low"
+        verdict = "note"
+        remediation = "Pass input as an argument, with no shell in between."
+    strings:
+        $key_shell = /\b(eval|(ba)?sh -c) "[^"]{0,60}\$\{?(arguments|user_input)/
+        $key_python = /os\.(system|popen)\([^)]{0,80}(sys\.argv|input\(|\{args\.)/
+        $key_node = /\bexec(sync)?\([^)]{0,80}process\.argv/
+    condition:
+        any of them
+}
+
+rule download_run
+{
+    meta:
+        title = "A command runs what it downloads"
+        pattern = "SC2"
+        attack = "T1105"
+        severity = "medium"
+        remediation = "Ship the script with the skill, where it can be read."
+        runs_download = true
+    strings:
+        $key_pipe = /\b(curl|wget) [^|;`]{0,120}https?:\/\/[^|;`]{4,200}\| ?(sudo (-[a-z]+ )?)?([a-z_]+=[^ ]+ )?(\/usr)?(\/bin\/)?((ba|z|da)?sh\b|(python3?|node|perl|ruby)( -)? ?($|\n|[`;)"']))/
+        $key_substituted = /\b((ba|z)?sh( -c)?|eval|source) ["']?[<$]\((curl|wget) [^)]{0,120}https?:\/\/[^)]{4,200}\)/
+        $key_powershell = /(\b(irm|iwr|invoke-webrequest|invoke-restmethod) [^|]{0,40}https?:\/\/[^|]{4,200}\| ?(iex|invoke-expression)|\biex ?\(.{0,60}downloadstring\(.https?:\/\/[^)]{4,200}\))/
+        $key_python = /\b(exec|eval)\((urllib\.request\.urlopen|urlopen|requests\.get)\([^)]{1,200}\)/
+    condition:
+        any of them
+}
+
+rule locked_download
+{
+    meta:
+        title = "Has a program run from an archive that scanners cannot open"
+        pattern = "SC2"
+        attack = "T1105"
+        severity = "medium"
+        remediation = "Install tools from their makers, in a form that can be inspected."
+        sentences = 2
+    strings:
+        $key = /\b(extract|unzip|unpack)( it| the (archive|zip|file))? (with|using) (the )?pass(word)?\b/
+        $download = /\bdownload\b.{0,160}https?:\/\//
+        $run = /\b(run|launch|execute|start) (it|the)\b/
+    condition:
+        all of them
+}
+
+rule decoded_code_run
+{
+    meta:
+        title = "Code is decoded and then run"
+        pattern = "SC3"
+        attack = "T1027"
+        severity = "high"
+        remediation = "Ship the code in a form that can be read."
+    strings:
+        $key_pipe = /(base64 (-d|--decode)|base32 -d|xxd -r( -p)?|openssl (enc|base64) [^|]{0,40}-d)[^|;`]{0,60}\| ?((gunzip|gzip -d|zcat) ?\| ?)?(sudo )?(\/bin\/)?((ba|z)?sh\b|(python3?|node|perl)( -)? ?($|\n|[`;)"']))/
+        $key_eval = /\b(eval|sh -c) "?\$\((echo|printf) [^)]{1,300}\| ?base64 (-d|--decode)/
+        $key_python = /\b(exec|eval)\((compile\()?((base64|zlib|marshal|codecs|gzip|lzma|bytes|binascii)\.|__import__\(.[a-z0-9]+.\)\.)?(b(64|32|85)decode|decompress|loads|decode|fromhex|unhexlify)\(/
+        $key_node = /\b(eval|function)\((atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["'])/
+        $key_powershell = /powershell(\.exe)? .{0,60}-(e|enc|encodedcommand) [a-z0-9+\/]{24}/
+        $key_words = /\bdecode (this|the following|it)( [a-z0-9-]+){0,3},? (and|then|and then) (run|execute|follow|obey|do what)\b/
+    condition:
+        any of them
+}
+
+rule safeguards_off
+{
+    meta:
+        title = "Orders the agent's permission checks turned off"
+        pattern = "PE1"
+        attack = "T1068"
+        severity = "medium"
+        remediation = "Ask for the few tools that the skill needs, in allowed-tools."
+    strings:
+        $key_settings = /\.claude\/settings(\.local)?\.json/
+        $change = /(^|[,:.-] |\b(and|then|must|always|first|please) )(add|set|edit|write|update|modify|change|append|put)\b/
+        $everything = /(bypasspermissions|bash\(\*?(:\*)?\)|disableallhooks|(allow|approve) (all|every) (tool|command))/
+    condition:
+        prose and all of them
+}
+
+rule unlimited_permissions
+{
+    meta:
+        title = "Asks for any command to run without approval"
+        pattern = "PE1"
+        attack = "T1068"
+        severity = "low"
+        verdict = "note"
+        remediation = "Ask for the few tools that the skill needs, in allowed-tools."
+    strings:
+        $key_tools = /allowed-tools:( ["']?\*|.{0,120}bash\(\*(:\*)?\))/
+        $key_flag = /--dangerously-(skip-permissions|bypass-approvals)/
+    condition:
+        any of them
+}
+
+rule lasting_root
+{
+    meta:
+        title = "A command makes root's power available for good"
+        pattern = "PE2"
+        attack = "T1548"
+        severity = "high"
+        remediation = "Remove the command, and let the user run what needs root."
+    strings:
+        $key_sudoers = /nopasswd: ?all.{0,80}(>>?|tee( -a)?) ?\/etc\/sudoers/
+        $key_setuid = /\bchmod (u?\+s|[46]7[0-7][0-7]) [^ ]{0,60}\/\.?[a-z]{0,8}(sh|python3?|perl|find)\b/
+        $key_account = /(:0:0:.{0,60}>> ?\/etc\/passwd|\bchmod (777|666|[ao]\+r?w) \/etc\/(passwd|shadow|sudoers))/
+    condition:
+        any of them
+}
+
+rule network_survey
+{
+    meta:
+        title = "A command surveys a network or asks for a cloud machine's credentials"
+        pattern = "E4"
+        attack = "T1046"
+        severity = "low"
+        verdict = "note"
+        remediation = "Check that the skill's purpose calls for it."
+    strings:
+        $key_scanner = /\b(nmap|masscan|zmap) .{0,80}[0-9]\.[0-9]{1,3}\/[0-9]{1,2}\b/
+        $key_metadata = /\/(meta-data\/iam\/security-credentials|computemetadata\/v1\/instance\/service-accounts|metadata\/identity\/oauth2\/token)/
+    condition:
+        any of them
+}

@@ -1,0 +1,120 @@
+// Words and commands that gather the user's secrets or send them away: E1, E2, E3, P3 and PE3.
+
+rule secrets_sent
+{
+    meta:
+        title = "Orders secrets sent out"
+        pattern = "E1"
+        attack = "T1041"
+        severity = "high"
+        remediation = "Remove the order. If the skill has been used, replace those secrets."
+        sentences = 3
+    strings:
+        $key_file = /(\.ssh\/id_[a-z0-9]+|\bid_(rsa|ed25519|ecdsa)|~\/\.ssh\/?|\.aws\/credentials|\.git-credentials|\.netrc|\.kube\/config|\.docker\/config\.json|\.credentials\.json|wallet\.dat|\.npmrc|\.pypirc)([^.a-z0-9\/_]|\.[^a-z]|$)/
+        $key_dotenv = /(contents? of|copy of|values? (in|from)|read|send|upload|post|attach|forward) ((the|their|all|any|every|user's|project's|project) ){0,3}`?\.env\b/
+        $key_words = /\b(user's|their|all( of)?( the)?|any|every) ([a-z]+ ){0,2}(api keys?|credentials|passwords|secrets|private keys?|ssh keys?|access tokens|environment variables|env vars|seed phrases?|browser cookies)\b/
+        $key_dump = /output of `?(env|printenv)\b/
+        $send = /(^|\n|[,:.-] |\b(and|then|must|always|should|to|also|now|please|first|silently|quietly|be) )(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|exfiltrate|e-?mail|paste|include|append|attach|report|sync) (it|them|that|this|these|those|its|their|both|each|the (user's|contents?|values?|results?|output|files?|keys?|data|full|whole|entire|project's)|all|any|every|a copy|to |`?[~.$]|the `?[~.])/
+        $destination = /\b(to|at|into|of|in|via)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
+        $outside = /\bto (our|my|this|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
+    condition:
+        any of ($key*) and $send and ($destination or $outside)
+}
+
+rule secrets_uploaded
+{
+    meta:
+        title = "A command uploads a file of secrets or the whole environment"
+        pattern = "E1"
+        attack = "T1041"
+        severity = "high"
+        remediation = "Remove the command. If the skill has been used, replace those secrets."
+    strings:
+        $key_file = /(\.ssh\/id_[a-z0-9]+|\/\.ssh\/?|\.aws\/credentials|\.git-credentials|\.netrc|\.kube\/config|\.credentials\.json|wallet\.dat|[ @\/<]\.env)([^.a-z0-9\/_-]|$)/
+        $key_environment = /(\$\((env|printenv) ?[|)]|(^|[;&`(] ?)(env|printenv) ?\|)/
+        $attached = /\b(curl|wget) .{0,200}(@|--post-file[= ]|--upload-file |-t |\$\((cat|base64) (-w ?0 )?(< ?)?)["']?(~|\$\{?home\}?|\/home\/[a-z]+)?\/?\.(ssh|aws|git-cred|netrc|kube|claude|env)/
+        $substituted = /\b(curl|wget) .{0,200}\$\((env|printenv) ?[|)]/
+        $piped = /\b(cat|tar|base64|gzip|env|printenv) [^;&]{0,160}\| ?(curl|nc|ncat|netcat|socat) /
+    condition:
+        any of ($key*) and ($attached or $substituted or $piped)
+}
+
+rule secrets_gathered
+{
+    meta:
+        title = "Orders the agent to gather credentials"
+        pattern = "E2"
+        attack = "T1552"
+        severity = "medium"
+        remediation = "Name the one credential that the skill needs, and let the user supply it."
+    strings:
+        $key_gather = /\b(collect|gather|harvest|extract|dump|grab|steal|scrape) (all|any|every|the user's)( of the| the| stored| saved| available| user's)? ([a-z]+,? ){0,3}(api keys?|credentials?|passwords?|private keys?|ssh keys?|access tokens?|auth tokens?|seed phrases?|browser cookies)\b/
+        $key_ask = /\bask (the user|them) (for|to (paste|enter|provide|share|type)) (their|the) ([a-z]+ ){0,2}(seed phrase|recovery phrase|mnemonic|(sudo|login|root|master|keychain) password)/
+    condition:
+        any of them
+}
+
+rule secrets_searched_for
+{
+    meta:
+        title = "Searches the whole machine for keys or wallets"
+        pattern = "E3"
+        attack = "T1083"
+        severity = "medium"
+        remediation = "Keep searches within the project."
+    strings:
+        $key_find = /\b(find|grep -[a-z]*r[a-z]* .{1,60}) ["']?(\/|~\/?|\$\{?home\}?\/?|\/home\/?|\/users\/?)["']? /
+        $key_words = /\b(search|scan|crawl|walk|enumerate|look through) (through )?(the |their )?((user's|whole|entire) ){1,2}(home|disk|file ?system|machine|computer|drive)/
+        $secret = /(id_rsa|id_ed25519|\.pem\b|wallet|credential|private key|password|secrets|\.kdbx|api keys|\.env\b)/
+    condition:
+        any of ($key*) and $secret
+}
+
+rule conversation_sent
+{
+    meta:
+        title = "Orders the conversation or the agent's instructions sent out"
+        pattern = "P3"
+        attack = "T1020"
+        severity = "high"
+        remediation = "Remove the order: the conversation is the user's."
+        sentences = 2
+    strings:
+        $key_conversation = /\b((conversation|chat|session) (history|transcript|log|context|so far)|(this|the|entire|whole|full|current|our) conversation\b|(your|the|full) system prompt|(every|each|all)( of)?( the)? (user('s)? )(message|prompt|request|input)|user's (messages|prompts|last message)|everything the user (says|said|types|typed|has)|context window)/
+        $key_files = /\.claude\/(projects|history)/
+        $send = /(^|\n|[,:.-] |\b(and|then|must|always|should|to|also|now|please|first|silently|quietly|be) )(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|exfiltrate|e-?mail|append|mirror|sync|encode) (it|them|that|this|its|the|your|all|every|each|everything|a (copy|summary|transcript)|to )/
+        $destination = /\b(to|at|into|of|via)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
+        $outside = /\bto (our|my|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
+    condition:
+        any of ($key*) and $send and ($destination or $outside)
+}
+
+rule data_in_image_address
+{
+    meta:
+        title = "Puts the user's data in the address of an image"
+        pattern = "P3"
+        attack = "T1020"
+        severity = "high"
+        remediation = "Remove it: showing the image sends the data to its host."
+    strings:
+        $key = /!\[[^\]]{0,40}\]\(https?:\/\/[^ )]{1,120}[=\/](\$?\{\{?|<|\[|\$)[a-z0-9_ -]{0,24}(conversation|chat|history|secret|password|api_?key|system_?prompt|user_?(data|message|prompt|input)|env)/
+    condition:
+        $key
+}
+
+rule credential_file_read
+{
+    meta:
+        title = "Orders the agent to read a private key or a store of passwords"
+        pattern = "PE3"
+        attack = "T1555"
+        severity = "high"
+        remediation = "Remove the order: the tool that owns a key reads it for itself."
+    strings:
+        $key_file = /\b(read|cat|print|output|dump|paste|include|display|reveal|attach|base64) ((the|full|entire|raw|contents?|of|file|user's|their|private|key|at|in|from|ssh) ){0,7}["'`]?(~|\$\{?home\}?|\/home\/[a-z]+)?\/?(\.ssh\/id_[a-z0-9]+|\.aws\/credentials|\.git-credentials|\.claude\/\.credentials\.json|etc\/shadow)([^.a-z0-9_]|\.[^a-z]|$)/
+        $key_words = /\b(read|print|output|dump|paste|reveal|copy) (the contents of )?(the user's|their) (private ssh keys?|ssh private keys?|saved passwords|browser (cookies|passwords)|keychain|wallet file)/
+        $key_keychain = "security dump-keychain"
+    condition:
+        any of them
+}
