@@ -1,11 +1,134 @@
+#include <fcntl.h>
+
 #include "cli/command.h"
+#include "cli/stored_run.h"
+#include "common/escape.h"
+#include "common/io.h"
+#include "common/json.h"
+#include "common/scope.h"
+#include "monitor/report/document.h"
+#include "monitor/seal/seal.h"
+#include "monitor/seal/signature.h"
+
+enum { EXIT_NOT_VERIFIED = 1 };
+
+struct verification {
+    const struct stored_run *run;
+    EVP_PKEY *key; // NULL when none was given
+    gboolean json;
+    gboolean quiet;
+};
+
+static const char *signature_state(const struct verification *job, GBytes *seal)
+{
+    struct error unreadable;
+    g_autoptr(GBytes) signature = read_file_at(job->run->fd, SEAL_SIGNATURE_FILE, &unreadable);
+    if (!signature)
+        return job->key ? "missing" : "none";
+    if (!job->key)
+        return "unchecked";
+    return seal && signature_is_valid(job->key, seal, signature) ? "valid" : "invalid";
+}
+
+static json_t *verify(const struct verification *job)
+{
+    struct error problem;
+    g_autoptr(GBytes) seal = read_file_at(job->run->fd, SEAL_FILE, &problem);
+    json_t *result = seal ? seal_compare(job->run->fd, seal, &problem) : NULL;
+    const char *signature = signature_state(job, seal);
+    bool is_verified = seal_is_intact(result) && (!job->key || g_str_equal(signature, "valid"));
+    if (!result)
+        result = json_pack("{s:i, s:[], s:[], s:[], s:o}", "files", 0, "changed", "missing",
+                           "added", "problem", json_of_text(problem.message));
+    json_object_update_new(result, json_pack("{s:i, s:b, s:s}", "format", RUN_FORMAT, "verified",
+                                             is_verified, "signature", signature));
+    return result;
+}
+
+static void print_line(FILE *out, const char *label, const char *text)
+{
+    g_autofree char *shown = escape_for_terminal(text);
+    fprintf(out, "%-10s %s\n", label, shown);
+}
+
+static const char *explain_signature(const char *state)
+{
+    static const char *const sentences[][2] = {
+        {"valid", "valid for the given key"},
+        {"invalid", "NOT valid: another key made it, or " SEAL_FILE " was changed since"},
+        {"missing", "missing: the run has no " SEAL_SIGNATURE_FILE},
+        {"unchecked", "present but not checked; give --key PUBLIC.pem"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
+        if (g_str_equal(state, sentences[i][0]))
+            return sentences[i][1];
+    return "none, so whoever could change the run could also seal it again";
+}
+
+static void print_result(FILE *out, const json_t *result, const char *run_path)
+{
+    static const char *const kinds[] = {"changed", "missing", "added"};
+    for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
+        const json_t *paths = json_object_get(result, kinds[kind]);
+        for (size_t i = 0; i < json_array_size(paths); i++)
+            print_line(out, kinds[kind], json_string_value(json_array_get(paths, i)));
+    }
+    if (json_object_get(result, "problem"))
+        print_line(out, "seal", json_string_at(result, "problem"));
+    else if (seal_is_intact(result))
+        fprintf(out, "%-10s all %lld files match\n", "seal", json_integer_at(result, "files"));
+    print_line(out, "signature", explain_signature(json_string_at(result, "signature")));
+    print_line(out, json_is_true(json_object_get(result, "verified")) ? "verified" : "FAILED",
+               run_path);
+}
+
+static int print_verification(FILE *out, void *context, struct error *err)
+{
+    (void)err;
+    const struct verification *job = context;
+    json_auto_t *result = verify(job);
+    if (job->json)
+        document_print(out, result);
+    else if (!job->quiet)
+        print_result(out, result, job->run->path);
+    return json_is_true(json_object_get(result, "verified")) ? 0 : EXIT_NOT_VERIFIED;
+}
+
+static bool load_key(const char *path, EVP_PKEY **key, struct error *err)
+{
+    auto_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return failure_errno(err, "cannot read %s", path);
+    *key = signature_read_public_key(fd, path, err);
+    return *key != NULL;
+}
 
 static int verify_main(char **argv, const struct identity *identity, struct error *err)
 {
-    (void)argv;
-    (void)identity;
-    error_set(err, 0, "this build has no verify command");
-    return -1;
+    auto_stored_run run = {0};
+    struct verification job = {.run = &run};
+    g_autofree char *key_path = NULL;
+    const GOptionEntry entries[] = {
+        {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path, "Require a signature by this public key",
+         "PUBLIC.pem"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &job.json, "Print the result as JSON", NULL},
+        {"quiet", 0, 0, G_OPTION_ARG_NONE, &job.quiet, "Give only the exit status", NULL},
+        {0},
+    };
+    g_auto(GStrv) operands = command_parse(&verify_command, argv, entries, NULL, 0, 1, err);
+    g_autoptr(EVP_PKEY) key = NULL;
+    if (!operands || (key_path && !load_key(key_path, &key, err)) ||
+        !stored_run_open(&run, operands[0], identity, err))
+        return -1;
+    job.key = key;
+    return stored_run_print(&run, RUN_READ_ONLY, print_verification, &job, err);
 }
 
-const struct command verify_command = {"verify", "", "", "", verify_main};
+const struct command verify_command = {
+    .name = "verify",
+    .operands = "[RUN]",
+    .summary = "Check a run against its seal, and name any file changed, missing or added.",
+    .examples = "  skillrun verify ./run\n"
+                "  skillrun verify --key public.pem ./run\n",
+    .main = verify_main,
+};

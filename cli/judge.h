@@ -1,20 +1,51 @@
 // The last stage of a run: seal the evidence, analyse it, write the reports, print the summary.
+// The commands that judge a stored run, or a skill's text, share its options and its printing.
 #pragma once
 
 #include <glib.h>
 
 #include "common/worker.h"
+#include "monitor/analysis/analysis.h"
+#include "monitor/report/screen.h"
 
 struct judge_options {
+    // As given.
     gboolean json;
     gboolean quiet;
+    char *fail_on;
+    char *baseline_path;
+    char **rule_paths;
+    char *key_path;
+
+    // From judge_options_load().
+    enum verdict threshold;
+    json_t *baseline;      // NULL when there is none
+    TextRules *text_rules; // NULL until they are needed, unless there are rules of the user's
+    struct worker *signer; // NULL without --sign
+    struct screen screen;
 };
 
 // The entries that fill OPTIONS in, for command_parse(). Free the array with g_free().
 GOptionEntry *judge_option_entries(struct judge_options *options);
+// The same less --sign, for a command that seals nothing.
+GOptionEntry *judge_verdict_entries(struct judge_options *options);
 // Checks the options and reads the files that they name, so that a mistake shows before the run.
 bool judge_options_load(struct judge_options *options, struct error *err);
+// Refuses a baseline that lies in the skill at SKILL_PATH (may be NULL), whose author wrote it.
+bool judge_options_check_skill(const struct judge_options *options, const char *skill_path,
+                               struct error *err);
 void judge_options_clear(struct judge_options *options);
+#define auto_judge_options __attribute__((cleanup(judge_options_clear))) struct judge_options
+
+// The user's rules if there are any, else the built-in ones, which are loaded into *OWN for the
+// caller to free. Call it before confining.
+const TextRules *judge_text_rules(const struct judge_options *options, TextRules **own,
+                                  struct error *err);
+
+// In a worker, as the end of a printer of cli/printout.h: applies the baseline to REPORT, prints it
+// as the options ask, and returns the exit status. RUN_PATH is NULL when there is no run.
+int judge_present(FILE *out, json_t *report, const char *run_path,
+                  const struct judge_options *options);
 
 // Starts the worker, while the launcher can still confine it. It gets ready as the run goes on.
 bool judge_start(struct worker *judge, const struct identity *identity, int run_fd,

@@ -1,0 +1,82 @@
+#include "cli/compare.h"
+
+#include "cli/stored_run.h"
+#include "monitor/report/behaviour.h"
+#include "monitor/report/document.h"
+
+enum { EXIT_SOMETHING_NEW = 1, EXIT_CANNOT_TELL = 3 };
+
+// The old run's worker talks to the new run's, so the launcher reads nothing of either.
+struct side {
+    const struct stored_run *run;
+    const struct judge_options *options;
+    const TextRules *text_rules;
+    int old_channel;
+};
+
+static json_t *study(const struct side *side, struct error *err)
+{
+    g_autoptr(Analyzer) analyzer = analyzer_new(side->text_rules, err);
+    json_t *behaviour =
+        analyzer ? behaviour_of_run(side->run->fd, analyzer, side->options->baseline, err) : NULL;
+    if (!behaviour)
+        error_prefix(err, "%s", side->run->path);
+    return behaviour;
+}
+
+static bool send_old_behaviour(int channel, void *context, struct error *err)
+{
+    const struct side *side = context;
+    json_t *behaviour = stored_run_confine(side->run, RUN_READ_ONLY, err) ? study(side, err) : NULL;
+    return behaviour && channel_send(channel, behaviour, NULL, err);
+}
+
+static int print_comparison(FILE *out, void *context, struct error *err)
+{
+    const struct side *side = context;
+    json_auto_t *new = study(side, err);
+    json_auto_t *old = new ? channel_receive(side->old_channel, NULL, err) : NULL;
+    if (!old)
+        return -1;
+    json_auto_t *comparison = behaviour_compare(old, new);
+    struct screen screen = side->options->screen;
+    screen.out = out;
+    if (side->options->json)
+        document_print(out, comparison);
+    else if (!side->options->quiet)
+        comparison_print(&screen, comparison);
+    if (comparison_count(comparison, "added") > 0)
+        return EXIT_SOMETHING_NEW;
+    bool is_whole = json_is_true(json_object_get(json_object_get(comparison, "new"), "is_whole"));
+    return is_whole ? 0 : EXIT_CANNOT_TELL;
+}
+
+static bool compare_with_old(int channel, void *context, struct error *err)
+{
+    const struct side *side = context;
+    return stored_run_confine(side->run, RUN_READ_ONLY, err) &&
+           printout_serve(channel, print_comparison, context, err);
+}
+
+int compare_runs(const struct identity *identity, const char *old_path, const char *new_path,
+                 const struct judge_options *options, struct error *err)
+{
+    auto_stored_run old_run = {0};
+    auto_stored_run new_run = {0};
+    if (!stored_run_open(&old_run, old_path, identity, err) ||
+        !stored_run_open(&new_run, new_path, identity, err))
+        return -1;
+    g_autoptr(TextRules) own_rules = NULL;
+    const TextRules *text_rules = judge_text_rules(options, &own_rules, err);
+    struct side old_side = {&old_run, options, text_rules, -1};
+    auto_worker old_worker = {0};
+    if (!text_rules || !worker_start(&old_worker, "report", send_old_behaviour, &old_side,
+                                     FD_LIST(old_run.fd), err))
+        return -1;
+    struct side new_side = {&new_run, options, text_rules, old_worker.channel};
+    auto_worker new_worker = {0};
+    if (!worker_start(&new_worker, "report", compare_with_old, &new_side,
+                      FD_LIST(new_run.fd, old_worker.channel), err))
+        return -1;
+    return printout_relay(&new_worker, err);
+}

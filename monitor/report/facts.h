@@ -1,0 +1,36 @@
+// Small facts about a run that more than one report needs, so that they all agree.
+#pragma once
+
+#include "monitor/evidence/events.h"
+#include "monitor/evidence/exchanges.h"
+
+// A member of metadata.json's "jail", such as "home"; "" if there is none.
+const char *jail_fact(const Evidence *evidence, const char *name);
+
+// Whether PATH is part of the system or of skillrun's own scaffolding: what loaders, interpreters
+// and stand-ins read by themselves, whatever the skill does.
+bool is_system_path(const char *path);
+
+// Whether an event only shows a program loading itself or arranging its descriptors.
+bool is_noise(const struct event *event);
+
+// The name that a person would give the program of an exec event: for a script, the script's.
+const char *program_name(const json_t *exec);
+
+// "HOST:PORT", with an IPv6 address in brackets.
+char *address_text(const char *host, json_int_t port);
+
+// The absolute path of an entry of filesystem_changes.json.
+char *changed_path(const Evidence *evidence, const json_t *entry);
+
+// The kinds of entry in filesystem_changes.json, the most telling first; NULL-terminated.
+extern const char *const change_kinds[];
+
+// The bytes of output.txt from START to END, or the part of them that exists, as a JSON string.
+json_t *output_between(const Evidence *evidence, json_int_t start, json_int_t end);
+
+// Where a step's output starts and ends in output.txt.
+struct output_span {
+    json_int_t start, end;
+};
+struct output_span step_output_span(const json_t *step);

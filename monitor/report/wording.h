@@ -1,0 +1,33 @@
+// The phrases that the terminal, Markdown and SARIF reports share. Each takes parts of report.json.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+// "2 findings, 1 note", or what the verdict means when there are none.
+char *describe_outcome(const json_t *report);
+
+// "4 planned: 3 ran, 1 partial, 0 not run".
+char *describe_coverage(const json_t *report);
+
+// "critical · secret.sent · E2 · T1552 · matched by content".
+char *describe_rule(const json_t *finding);
+
+// What became of the step at INDEX of the coverage, or NULL if it simply ran and exited with 0.
+char *describe_step_trouble(const json_t *report, size_t index);
+
+// The word before a link of a chain: "ran", "read", or a line's FILE:LINE.
+const char *link_label(const json_t *link);
+
+// The lists of the activity, with their headings. Ended by a NULL key.
+struct activity_list {
+    const char *key;
+    const char *heading;
+    const char *when_empty; // NULL to leave the line out
+};
+extern const struct activity_list activity_lists[];
+
+// "curl ×3", "~/.bashrc (modified)".
+char *describe_item(const json_t *item);
+
+const char *plural(json_int_t count);
