@@ -69,9 +69,7 @@ static bool keep_whole(ContentKeeper *keeper, const struct walk_entry *file,
     g_autoptr(GBytes) bytes = content_read(file, err);
     if (!bytes)
         return false;
-    size_t size;
-    const char *content = g_bytes_get_data(bytes, &size);
-    facts->is_text = size == 0 || !memchr(content, '\0', size);
+    facts->is_text = looks_like_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     return put_bytes(keeper, bytes, &facts->sha256, err);
 }
 
@@ -91,7 +89,7 @@ static bool keep_in_chunks(ContentKeeper *keeper, const struct walk_entry *file,
         size_t length = (size_t)MIN(left, CHUNK_SIZE);
         if (!read_exactly(fd, chunk, length))
             return cannot_read(file, err);
-        facts->is_text = facts->is_text && !memchr(chunk, '\0', length);
+        facts->is_text = facts->is_text && looks_like_text(chunk, length);
         if (!store_append(&draft, chunk, length, err))
             return false;
     }

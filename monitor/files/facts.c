@@ -4,6 +4,11 @@
 
 #include "common/json.h"
 
+bool looks_like_text(const void *bytes, size_t length)
+{
+    return length == 0 || !memchr(bytes, '\0', length);
+}
+
 struct file_facts facts_of_tree_entry(const struct tree_entry *entry)
 {
     size_t size;
@@ -14,7 +19,7 @@ struct file_facts facts_of_tree_entry(const struct tree_entry *entry)
         facts.target = entry->content;
     } else if (S_ISREG(entry->mode)) {
         facts.sha256 = sha256_of(content, size);
-        facts.is_text = size == 0 || !memchr(content, '\0', size);
+        facts.is_text = looks_like_text(content, size);
     }
     return facts;
 }

@@ -10,9 +10,11 @@ struct file_facts {
     mode_t mode;
     int64_t size;
     struct sha256 sha256; // of a regular file; empty when its content was not read
-    bool is_text;         // a regular file with no NUL
+    bool is_text;         // a regular file that looks like text
     GBytes *target;       // of a link; borrowed
 };
+
+bool looks_like_text(const void *bytes, size_t length);
 
 struct file_facts facts_of_tree_entry(const struct tree_entry *entry);
 
