@@ -1,0 +1,15 @@
+// Looks for secrets through layers of encoding and compression, in any order and at any offset.
+#pragma once
+
+#include <stdint.h>
+
+#include "monitor/search/needles.h"
+
+// LAYERS names what was undone, from the inside out ("gzip, then base64"); it is "" for none. An
+// owner is visited once a search, with the fewest layers that showed it.
+typedef void secret_visitor(const void *owner, const char *layers, void *context);
+
+// One search's work is a multiple of its input, plus what it takes from *RESERVE: bytes that all
+// searches of a run share, for what expands. Returns false if that did not suffice.
+bool search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
+                   secret_visitor *visit, void *context);

@@ -1,0 +1,7 @@
+// Tells data that nobody can read, such as ciphertext, from words, names and numbers.
+#pragma once
+
+#include "monitor/search/span.h"
+
+// About how many of the bytes are binary, or belong to long strings that look random.
+size_t opaque_size(struct span bytes);
