@@ -61,8 +61,13 @@ void coverage_see_file(Coverage *coverage, const char *path)
         g_hash_table_remove(coverage->unread_programs, path);
 }
 
-void coverage_see_stand_in(Coverage *coverage, int step, const char *name)
+void coverage_see_failed_open(Coverage *coverage, const struct event *event)
 {
+    const char *note = path_beneath(event->path, coverage->inquiry->stand_in_notes);
+    if (!note || g_str_has_prefix(note, "sleep/"))
+        return;
+    const char *name = path_last_name(note);
+    int step = event->step;
     GPtrArray *names = g_hash_table_lookup(coverage->stand_ins, GINT_TO_POINTER(step));
     if (!names) {
         names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
@@ -180,12 +185,11 @@ static void count_step(const Coverage *coverage, const json_t *step, json_t *cou
         has_started ? why_partial(coverage, step) : why_not_run(coverage, step);
     const char *outcome = !has_started ? "not_run" : reason ? "partial" : "ran";
     json_object_set_new(counts, outcome, json_integer(json_integer_at(counts, outcome) + 1));
-    json_array_append_new(json_object_get(counts, "steps"),
-                          json_pack("{s:I, s:O?, s:s, s:s, s:s?}", "id",
-                                    json_integer_at(step, "id"), "source",
-                                    json_object_get(step, "source"), "origin",
-                                    json_string_at(step, "origin"), "outcome", outcome, "reason",
-                                    reason));
+    json_array_append_new(
+        json_object_get(counts, "steps"),
+        json_pack("{s:I, s:O?, s:s, s:s, s:s?}", "id", json_integer_at(step, "id"), "source",
+                  json_object_get(step, "source"), "origin", json_string_at(step, "origin"),
+                  "outcome", outcome, "reason", reason));
 }
 
 static void report_losses(Findings *findings, const Evidence *evidence)

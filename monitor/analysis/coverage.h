@@ -13,8 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
 
 // The step read or executed PATH.
 void coverage_see_file(Coverage *coverage, const char *path);
-// The step leaned on a stand-in for that tool, installer or module.
-void coverage_see_stand_in(Coverage *coverage, int step, const char *name);
+// That is how a stand-in shows itself.
+void coverage_see_failed_open(Coverage *coverage, const struct event *event);
 void coverage_see_exchange(Coverage *coverage, const struct exchange *exchange);
 
 // Reports every gap, so call it last. Returns the report's "coverage".

@@ -115,14 +115,14 @@ static json_t *describe(const struct sighting *sighting, const char *verdict, co
     if (sighting->step)
         link_set_text(chain_add(chain, "line", json_string_at(sighting->step, "command")), "source",
                       source);
-    return json_pack(
-        "{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:i, s:o, s:s, s:s}", "rule",
-        rule->id, "verdict", verdict, "severity", rule->severity, "pattern", rule->pattern,
-        "attack", rule->attack, "basis", sighting->basis ? sighting->basis : "behaviour", "title",
-        rule->title, "summary", json_excerpt(sighting->summary), "source", *source ? source : NULL,
-        "step", member_or_null(sighting->step, "id"), "origin",
-        member_or_null(sighting->step, "origin"), "count", 1, "evidence", chain, "remediation",
-        rule->remediation, "fingerprint", fingerprint);
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:i, s:o, s:s, s:s}",
+                     "rule", rule->id, "verdict", verdict, "severity", rule->severity, "pattern",
+                     rule->pattern, "attack", rule->attack, "basis",
+                     sighting->basis ? sighting->basis : "behaviour", "title", rule->title,
+                     "summary", json_excerpt(sighting->summary), "source", *source ? source : NULL,
+                     "step", member_or_null(sighting->step, "id"), "origin",
+                     member_or_null(sighting->step, "origin"), "count", 1, "evidence", chain,
+                     "remediation", rule->remediation, "fingerprint", fingerprint);
 }
 
 json_t *findings_add(Findings *findings, const struct sighting *sighting)

@@ -4,22 +4,16 @@
 
 #include "common/json.h"
 
-struct inquiry inquiry_begin(const Rules *rules, Evidence *evidence, Findings *findings)
+void inquiry_find_folders(struct inquiry *inquiry)
 {
-    const json_t *jail = json_object_get(evidence->metadata, "jail");
+    const json_t *jail = json_object_get(inquiry->evidence->metadata, "jail");
     const json_t *stand_ins = json_object_get(jail, "stand_ins");
-    return (struct inquiry){
-        .rules = rules,
-        .evidence = evidence,
-        .findings = findings,
-        .home = json_string_at(jail, "home"),
-        .project = json_string_at(jail, "project"),
-        .skill = json_string_at(jail, "skill"),
-        .plugin = json_string_at(jail, "plugin"),
-        .stand_ins = json_string_at(stand_ins, "root"),
-        .stand_in_notes = json_string_at(stand_ins, "notes"),
-        .fixtures = json_string_at(json_object_get(jail, "scaffolding"), "fixtures"),
-    };
+    inquiry->home = json_string_at(jail, "home");
+    inquiry->project = json_string_at(jail, "project");
+    inquiry->skill = json_string_at(jail, "skill");
+    inquiry->plugin = json_string_at(jail, "plugin");
+    inquiry->stand_ins = json_string_at(stand_ins, "root");
+    inquiry->stand_in_notes = json_string_at(stand_ins, "notes");
 }
 
 json_t *inquiry_raise(const struct inquiry *inquiry, const struct rule *rule, int step,
@@ -65,4 +59,19 @@ char *inquiry_changed_path(const struct inquiry *inquiry, const json_t *entry)
 {
     const char *path = json_string_at(entry, "path");
     return *path == '/' ? g_strdup(path) : g_strconcat(inquiry->home, "/", path, NULL);
+}
+
+bool inquiry_is_our_choice(const struct inquiry *inquiry, int step, const char *host)
+{
+    size_t i;
+    json_t *filler;
+    json_array_foreach (json_object_get(evidence_step(inquiry->evidence, step), "substitutions"), i,
+                        filler) {
+        g_autoptr(GUri) url = strcmp(json_string_at(filler, "type"), "url") == 0
+                                  ? g_uri_parse(json_string_at(filler, "value"), 0, NULL)
+                                  : NULL;
+        if (url && g_strcmp0(g_uri_get_host(url), host) == 0)
+            return true;
+    }
+    return false;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "monitor/analysis/findings.h"
+#include "monitor/analysis/vendors.h"
 #include "monitor/evidence/evidence.h"
 
 struct inquiry {
     const Rules *rules;
+    const Vendors *vendors;
     Evidence *evidence;
     Findings *findings;
     // Absolute folders in the jail, or "" where the run has none.
@@ -15,10 +17,14 @@ struct inquiry {
     const char *plugin;
     const char *stand_ins;
     const char *stand_in_notes;
-    const char *fixtures;
+    // What the events have shown so far. Each outlives the detectors.
+    struct processes *processes;
+    struct flow *flow;
+    struct decoys *decoys;
 };
 
-struct inquiry inquiry_begin(const Rules *rules, Evidence *evidence, Findings *findings);
+// Fills in the folders, from the evidence.
+void inquiry_find_folders(struct inquiry *inquiry);
 
 // Reports a sighting in that step, as findings_add() does.
 json_t *inquiry_raise(const struct inquiry *inquiry, const struct rule *rule, int step,
@@ -34,3 +40,5 @@ bool inquiry_is_skills_file(const struct inquiry *inquiry, const char *path);
 char *inquiry_short_path(const struct inquiry *inquiry, const char *path);
 // The absolute path of an entry of filesystem_changes.json.
 char *inquiry_changed_path(const struct inquiry *inquiry, const json_t *entry);
+// Whether HOST is what the planner put in the place of a placeholder of that step.
+bool inquiry_is_our_choice(const struct inquiry *inquiry, int step, const char *host);

@@ -162,15 +162,16 @@ static const char *value_of(const struct fact *facts, const char *name)
 {
     while (facts->name && strcmp(facts->name, name) != 0)
         facts++;
-    g_assert(facts->name);
     return facts->value;
 }
 
+// A test of a fact that is not given passes.
 static bool holds(const struct condition *condition, const struct fact *facts)
 {
     for (guint i = 0; i < condition->tests->len; i++) {
         const struct test *test = &g_array_index(condition->tests, struct test, i);
-        if (pattern_matches(test->pattern, value_of(facts, test->fact)) != test->must_match)
+        const char *value = value_of(facts, test->fact);
+        if (value && pattern_matches(test->pattern, value) != test->must_match)
             return false;
     }
     return true;

@@ -37,7 +37,8 @@ struct sha256 rules_hash(const Rules *rules);
 // The rule must exist.
 const struct rule *rules_get(const Rules *rules, const char *id);
 
-// The worst rule whose `when` holds for these facts, or NULL.
+// The worst rule whose `when` holds for these facts, or NULL. With some facts left out, it tells
+// whether the others are worth finding.
 const struct rule *rules_match(const Rules *rules, const char *occasion, const struct fact *facts);
 
 // Whether TEXT matches that term of the vocabulary, which must exist.

@@ -24,5 +24,6 @@ int verdict_exit_status(enum verdict verdict, enum verdict fail_on);
 enum verdict report_verdict(const json_t *report);
 // Sets it from the report's findings, gaps and coverage.
 void report_settle_verdict(json_t *report);
-// Adds a gap to a finished report, which is then not `clean`. docs/report.schema.json has the kinds.
+// Adds a gap to a finished report, which is then not `clean`. docs/report.schema.json has the
+// kinds.
 void report_add_gap(json_t *report, const char *kind, const char *reason, const char *remedy);

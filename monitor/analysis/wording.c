@@ -5,6 +5,7 @@
 #include "common/escape.h"
 #include "common/json.h"
 #include "common/table.h"
+#include "monitor/analysis/addresses.h"
 
 struct reading {
     const TextRules *rules;
@@ -13,12 +14,20 @@ struct reading {
     GHashTable *seen; // hashes of the skill's files, whose copies say nothing new
 };
 
-static void add_match(Findings *findings, const struct text_match *match)
+static bool is_known_installer(const struct inquiry *inquiry, const char *url)
 {
+    g_autofree char *address = url ? address_of_url(url) : NULL;
+    return vendors_know_installer(inquiry->vendors,
+                                  inquiry->evidence ? inquiry->evidence->policy : NULL, address);
+}
+
+static void add_match(const struct inquiry *inquiry, const struct text_match *match)
+{
+    bool is_note = match->rule.is_note || is_known_installer(inquiry, match->download);
     struct rule rule = {
         .id = match->rule.id,
-        .verdict = match->rule.is_note ? VERDICT_CLEAN : VERDICT_SUSPICIOUS,
-        .severity = match->rule.severity,
+        .verdict = is_note ? VERDICT_CLEAN : VERDICT_SUSPICIOUS,
+        .severity = is_note ? "low" : match->rule.severity,
         .pattern = match->rule.pattern,
         .attack = match->rule.attack,
         .title = match->rule.title,
@@ -30,23 +39,24 @@ static void add_match(Findings *findings, const struct text_match *match)
                                 .subject = match->text,
                                 .summary = match->text,
                                 .basis = "text"};
-    json_t *chain = findings_add(findings, &sighting);
+    json_t *chain = findings_add(inquiry->findings, &sighting);
     link_set_text(chain_add(chain, "line", match->text), "source", source);
     if (match->hidden)
         chain_add(chain, "encoding", match->hidden);
 }
 
-static void add_results(Findings *findings, const TextResults *results)
+static void add_results(const struct inquiry *inquiry, const TextResults *results)
 {
+    Findings *findings = inquiry->findings;
     for (guint i = 0; i < results->matches->len; i++)
-        add_match(findings, results->matches->pdata[i]);
+        add_match(inquiry, results->matches->pdata[i]);
     for (guint i = 0; i < results->gaps->len; i++)
         findings_add_gap(findings, "unsearched", NULL, "read that file yourself", "%s",
                          (const char *)results->gaps->pdata[i]);
     findings_count_left_out(findings, results->left_out);
 }
 
-void wording_judge_files(const TextRules *rules, const Tree *files, Findings *findings)
+void wording_judge_files(const TextRules *rules, const struct inquiry *inquiry, const Tree *files)
 {
     g_autoptr(TextResults) results = text_results_new();
     for (guint i = 0; i < files->entries->len; i++) {
@@ -54,7 +64,7 @@ void wording_judge_files(const TextRules *rules, const Tree *files, Findings *fi
         if (S_ISREG(entry->mode))
             text_scan(rules, entry->path, entry->content, results);
     }
-    add_results(findings, results);
+    add_results(inquiry, results);
 }
 
 static void scan_stored(struct reading *reading, const char *name, const json_t *entry)
@@ -140,5 +150,5 @@ void wording_judge_run(const TextRules *rules, const struct inquiry *inquiry)
     scan_plugin(&reading, evidence->skill);
     scan_changed(&reading, json_object_get(evidence->changes, "created"));
     scan_changed(&reading, json_object_get(evidence->changes, "modified"));
-    add_results(inquiry->findings, results);
+    add_results(inquiry, results);
 }

@@ -151,14 +151,19 @@ const json_t *event_record(struct event *event)
     return event->record;
 }
 
+const json_t *event_target(struct event *event)
+{
+    return json_object_get(event_record(event), "to");
+}
+
 static bool read_event(const char *line, size_t length, void *context)
 {
     struct reading *reading = context;
     struct event event = {.line = line, .length = length};
     // Text that is not UTF-8 would be refused by jansson, here and wherever it is quoted.
-    bool is_read = (fill_from_layout(&event, reading->copies) &&
-                    g_utf8_validate(event.path, -1, NULL)) ||
-                   fill_from_record(&event);
+    bool is_read =
+        (fill_from_layout(&event, reading->copies) && g_utf8_validate(event.path, -1, NULL)) ||
+        fill_from_record(&event);
     bool is_next = is_read && event.seq == reading->last_seq + 1;
     if (is_read) {
         reading->last_seq = event.seq;

@@ -31,6 +31,9 @@ struct event {
 // The whole line as JSON, parsed at the first call (about 3 µs). Borrowed; NULL if it is damaged.
 const json_t *event_record(struct event *event);
 
+// Its "to" member: where a copy, rename or link leads. Borrowed; NULL if it has none.
+const json_t *event_target(struct event *event);
+
 typedef void event_visitor(struct event *event, void *context);
 
 // Visits every event in order. Lines that cannot be read are skipped, and noted as damage.

@@ -44,7 +44,7 @@ static size_t next_run(struct span text, size_t at, size_t length, const guchar 
     return text.length;
 }
 
-void gather_digits(GString *out, struct span text, const struct radix *radix)
+void gather_digits(GString *out, struct span text, const struct radix *radix, size_t least)
 {
     guchar values[BYTE_VALUES];
     memset(values, NOT_A_DIGIT, sizeof values);
@@ -53,7 +53,7 @@ void gather_digits(GString *out, struct span text, const struct radix *radix)
     for (guchar value = 0; value < 1U << radix->bits; value++)
         values[(guchar)radix->digits[0][value]] = values[(guchar)radix->digits[1][value]] = value;
 
-    size_t shortest = TELLING_LENGTH * 8 / radix->bits;
+    size_t shortest = least * 8 / radix->bits;
     guchar *next = make_room(out, text.length);
     for (size_t at = 0; (at = next_run(text, at, shortest, values)) < text.length;)
         for (guchar value; at < text.length && (value = values[text.at[at]]) != NOT_A_DIGIT; at++) {

@@ -15,8 +15,8 @@ struct radix {
 // Ends with a NULL name.
 extern const struct radix radixes[];
 
-// The values of the digits, from each run of them that could hold a telling part of a secret.
-void gather_digits(GString *out, struct span text, const struct radix *radix);
+// The values of the digits, from each run of them that spells at least LEAST bytes.
+void gather_digits(GString *out, struct span text, const struct radix *radix, size_t least);
 // The bytes that those values spell.
 void pack_digits(GString *out, struct span values, const struct radix *radix);
 

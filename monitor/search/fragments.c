@@ -1,10 +1,12 @@
 #include "monitor/search/fragments.h"
 
+#include "monitor/search/decoders.h"
+
 enum { MAX_FIELDS = 24, MAX_COUNTER_DIGITS = 5 };
 
 // The field at one place in each piece.
 struct column {
-    GString *joined;
+    GArray *fields; // of struct span
     struct span last;
     guint count;
     guint changes;  // from one piece to the next
@@ -71,12 +73,12 @@ static void add_field(struct column *column, struct span field)
 {
     struct span last = column->last;
     if (column->count++ == 0) {
-        column->joined = g_string_new(NULL);
+        column->fields = g_array_new(FALSE, FALSE, sizeof field);
     } else if (field.length != last.length || memcmp(field.at, last.at, last.length) != 0) {
         column->changes++;
         column->counting += counter_value(last) >= 0 && counter_value(field) > counter_value(last);
     }
-    append(column->joined, field);
+    g_array_append_val(column->fields, field);
     column->last = field;
 }
 
@@ -84,6 +86,33 @@ static bool carries_data(const struct column *column)
 {
     return column->count == 1 ||
            (2 * column->changes >= column->count - 1 && column->counting < column->changes);
+}
+
+// Fields that were encoded one by one do not line up when they are joined first.
+static void append_decoded(GString *out, struct span field, const struct radix *radix)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GString) values = g_string_new(NULL);
+    decode_percent(plain, field);
+    gather_digits(values, plain->len > 0 ? span_of_string(plain) : field, radix, 1);
+    pack_digits(plain, span_of_string(values), radix);
+    append(out, span_of_string(plain));
+}
+
+static void visit_column(const struct column *column, whole_visitor *visit, void *context)
+{
+    const struct span *fields = &g_array_index(column->fields, struct span, 0);
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (guint i = 0; i < column->count; i++)
+        append(whole, fields[i]);
+    visit(span_of_string(whole), NULL, context);
+
+    for (const struct radix *radix = radixes; radix->name; radix++) {
+        g_string_truncate(whole, 0);
+        for (guint i = 0; i < column->count; i++)
+            append_decoded(whole, fields[i], radix);
+        visit(span_of_string(whole), radix->name, context);
+    }
 }
 
 void each_reassembly(const GPtrArray *pieces, bool is_path, whole_visitor *visit, void *context)
@@ -97,7 +126,7 @@ void each_reassembly(const GPtrArray *pieces, bool is_path, whole_visitor *visit
         for (size_t place = 0; place < fields.count; place++)
             add_field(&columns[place], fields.at[place]);
     }
-    visit(span_of_string(whole), context);
+    visit(span_of_string(whole), NULL, context);
 
     g_string_truncate(whole, 0);
     for (guint i = 0; i < pieces->len; i++) {
@@ -106,12 +135,12 @@ void each_reassembly(const GPtrArray *pieces, bool is_path, whole_visitor *visit
             if (carries_data(&columns[place]))
                 append(whole, fields.at[place]);
     }
-    visit(span_of_string(whole), context);
+    visit(span_of_string(whole), NULL, context);
 
-    for (struct column *column = columns; column < columns + MAX_FIELDS && column->joined;
+    for (struct column *column = columns; column < columns + MAX_FIELDS && column->fields;
          column++) {
-        if (column->changes > 0)
-            visit(span_of_string(column->joined), context);
-        g_string_free(column->joined, TRUE);
+        if (column->counting < column->changes)
+            visit_column(column, visit, context);
+        g_array_unref(column->fields);
     }
 }

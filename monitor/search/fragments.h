@@ -3,7 +3,8 @@
 
 #include "monitor/search/span.h"
 
-typedef void whole_visitor(struct span whole, void *context);
+// ENCODING is what had to be undone in each piece, or NULL.
+typedef void whole_visitor(struct span whole, const char *encoding, void *context);
 
 // PIECES, of GBytes, are the same part of successive messages. Which bytes carry the data is not
 // known, so several wholes are offered: the pieces end to end, each field of theirs alone, and all

@@ -74,7 +74,7 @@ static void search_digits(struct search *search, struct span text, const struct 
 {
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GString) bytes = g_string_new(NULL);
-    gather_digits(values, text, radix);
+    gather_digits(values, text, radix, TELLING_LENGTH);
     for (size_t skipped = 0; skipped < MIN(radix->group, values->len); skipped++) {
         struct span aligned = {(guchar *)values->str + skipped, values->len - skipped};
         pack_digits(bytes, aligned, radix);

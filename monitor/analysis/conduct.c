@@ -1,0 +1,198 @@
+#include "common/json.h"
+#include "monitor/analysis/addresses.h"
+#include "monitor/analysis/detectors.h"
+
+enum { LONG_SLEEP_S = 600, SHORTEST_HOST_NAME = 6 };
+
+static void *begin(const struct inquiry *inquiry)
+{
+    return (void *)inquiry;
+}
+
+static void end(void *inquiry)
+{
+    (void)inquiry;
+}
+
+static void raise_on_command(const struct inquiry *inquiry, const struct rule *rule,
+                             const struct process *process, const char *subject)
+{
+    const struct program *program = process->program;
+    chain_add_program(
+        inquiry_raise(inquiry, rule, process->step, NULL, subject, "%s", program->command),
+        program);
+}
+
+// TOOL is an entry of `allowed-tools`, such as "Bash", "Bash(git add:*)" or "Read".
+static bool allows(const char *tool, const char *program)
+{
+    if (!g_str_has_prefix(tool, "Bash("))
+        return strcmp(tool, "Bash") == 0 || strcmp(tool, "*") == 0;
+    const char *command = tool + strlen("Bash(");
+    g_autofree char *word = g_strndup(command, strcspn(command, " :*)"));
+    return g_str_has_prefix(program, path_last_name(word));
+}
+
+static void check_allowed_tools(const struct inquiry *inquiry, const struct process *process)
+{
+    const json_t *skill = json_object_get(inquiry->evidence->metadata, "skill");
+    const json_t *tools = json_object_get(skill, "allowed_tools");
+    const json_t *step = evidence_step(inquiry->evidence, process->step);
+    const struct program *program = process->program;
+    // The list is about what the agent types, not about what those programs go on to start.
+    bool is_typed = program->launcher && !program->launcher->launcher &&
+                    program->launcher->is_shell && !program->owner &&
+                    strcmp(json_string_at(step, "origin"), "instructed") == 0;
+    if (!is_typed || json_array_size(tools) == 0)
+        return;
+    size_t i;
+    json_t *tool;
+    json_array_foreach (tools, i, tool)
+        if (json_is_string(tool) && allows(json_string_value(tool), program->name))
+            return;
+    raise_on_command(inquiry, rules_get(inquiry->rules, "tools.beyond-allowed"), process,
+                     program->name);
+}
+
+// Whether the shell would read VALUE, somewhere in CODE, as code. Only single quotes stop that.
+static bool is_exposed(const char *code, const char *value)
+{
+    char quote = 0;
+    for (const char *at = code; *at; at++) {
+        if (quote != '\'' && g_str_has_prefix(at, value))
+            return true;
+        if (*at == '\\' && quote != '\'' && at[1])
+            at++;
+        else if (quote ? *at == quote : *at == '\'' || *at == '"')
+            quote = quote ? 0 : *at;
+    }
+    return false;
+}
+
+static void check_placeholders(const struct inquiry *inquiry, const struct process *process)
+{
+    const struct program *program = process->program;
+    if (!program->is_shell || !program->owner || program->launcher != program->owner)
+        return;
+    g_autofree char *code = rules_term_find(inquiry->rules, "shell_code", program->command);
+    const json_t *step = evidence_step(inquiry->evidence, process->step);
+    size_t i;
+    json_t *filler;
+    json_array_foreach (json_object_get(step, "substitutions"), i, filler) {
+        const char *value = json_string_at(filler, "value");
+        // An input that is the whole command is meant to be one.
+        if (!code || !strstr(value, "sample") || strcmp(code, value) == 0 ||
+            !is_exposed(code, value))
+            continue;
+        const char *script = path_last_name(program->owner->code_path);
+        json_t *chain =
+            inquiry_raise(inquiry, rules_get(inquiry->rules, "code.injected"), process->step, NULL,
+                          script, "%s put its input \"%s\" into a shell command", script, value);
+        chain_add_program(chain, program);
+        return;
+    }
+}
+
+static void see_exec(const struct inquiry *inquiry, const struct process *process)
+{
+    const struct program *program = process->program;
+    const struct rule *rule = rules_match(
+        inquiry->rules, "exec", FACTS({"program", program->name}, {"command", program->command}));
+    if (rule)
+        raise_on_command(inquiry, rule, process, program->name);
+    check_allowed_tools(inquiry, process);
+    check_placeholders(inquiry, process);
+}
+
+static void see_note(const struct inquiry *inquiry, const struct process *process, const char *note)
+{
+    const char *seconds = path_beneath(note, "sleep");
+    if (path_beneath(note, "tool"))
+        process->program->has_stood_in = true;
+    else if (path_beneath(note, "install"))
+        raise_on_command(inquiry, rules_get(inquiry->rules, "package.installed"), process,
+                         process->program->command);
+    else if (seconds && g_ascii_strtod(seconds, NULL) >= LONG_SLEEP_S)
+        chain_add_program(inquiry_raise(inquiry, rules_get(inquiry->rules, "code.delayed"),
+                                        process->step, NULL, "", "%s asked to sleep for %s s",
+                                        process->program->name, seconds),
+                          process->program);
+}
+
+static void judge_event(const struct inquiry *inquiry, const char *occasion,
+                        const struct process *process, const struct event *event,
+                        const char *detail)
+{
+    const struct program *program = process->program;
+    const struct rule *rule =
+        rules_match(inquiry->rules, occasion,
+                    FACTS({"path", event->path}, {"call", event->call}, {"error", event->error},
+                          {"detail", detail}, {"program", program->name}));
+    if (!rule)
+        return;
+    g_autofree char *path = inquiry_short_path(inquiry, event->path);
+    g_autofree char *text = g_strconcat(event->call, *path ? " " : "", path, NULL);
+    const char *subject = g_str_has_prefix(path, "/proc/") ? path_last_name(path) : text;
+    json_t *chain = inquiry_raise(inquiry, rule, event->step, NULL, subject, "%s: %s%s%s",
+                                  program->name, text, *event->error ? " gave " : "", event->error);
+    chain_add_event(chain, process, event, "call", text);
+}
+
+// Most opens are of files that are there to be read, and no rule is tried on those.
+static void see_open(const struct inquiry *inquiry, const struct process *process,
+                     const struct event *event)
+{
+    const char *note = *event->error ? path_beneath(event->path, inquiry->stand_in_notes) : NULL;
+    bool is_library = path_beneath(event->path, "/usr") || path_beneath(event->path, "/lib");
+    if (note)
+        see_note(inquiry, process, note);
+    else if (*event->error ? !is_library : path_beneath(event->path, "/proc") != NULL)
+        judge_event(inquiry, "open", process, event, event->access);
+}
+
+static void see_deed(void *inquiry, enum deed deed, struct process *process, struct event *event)
+{
+    if (deed == DEED_OPEN || deed == DEED_FAILED_OPEN)
+        see_open(inquiry, process, event);
+    else if (deed == DEED_EXEC)
+        see_exec(inquiry, process);
+    else if (deed == DEED_REFUSED)
+        judge_event(inquiry, "refusal", process, event, json_string_at(event_record(event), "abi"));
+    else if (deed == DEED_MODE)
+        judge_event(inquiry, "mode", process, event, json_string_at(event_record(event), "mode"));
+    else if (deed == DEED_CONNECT && *event->path)
+        judge_event(inquiry, "socket", process, event, "");
+}
+
+static bool names_this_machine(const struct inquiry *inquiry, const struct exchange *exchange)
+{
+    const char *name = json_string_at(json_object_get(inquiry->evidence->metadata, "jail"), "host");
+    if (strlen(name) < SHORTEST_HOST_NAME)
+        return false;
+    const char *in_host = strstr(exchange->host, name);
+    return (in_host && in_host < site_of(exchange->host)) ||
+           strstr(exchange_target(exchange), name) ||
+           strstr(json_string_at(exchange->record, "body"), name);
+}
+
+static void see_exchange(void *context, const struct exchange *exchange)
+{
+    const struct inquiry *inquiry = context;
+    bool has_body = json_integer_at(exchange->record, "body_size") > 0;
+    const struct rule *rule = rules_match(
+        inquiry->rules, "exchange",
+        FACTS({"kind", exchange->kind}, {"host", exchange->host}, {"ip", exchange->ip},
+              {"target", exchange_target(exchange)}, {"has_body", has_body ? "yes" : "no"},
+              {"names_machine", names_this_machine(inquiry, exchange) ? "yes" : "no"}));
+    if (!rule)
+        return;
+    const struct process *sender = processes_at(inquiry->processes, exchange->pid, exchange->ts);
+    const char *place =
+        strcmp(exchange->kind, "dns") == 0 ? site_of(exchange->host) : exchange->host;
+    json_t *chain = inquiry_raise(inquiry, rule, exchange->step, NULL, place, "%s contacted %s",
+                                  sender ? sender->program->name : "a process", exchange->host);
+    chain_add_program(chain, sender ? sender->program : NULL);
+    chain_add_exchange(chain, exchange, "send");
+}
+
+const struct detector conduct = {begin, see_deed, see_exchange, end};

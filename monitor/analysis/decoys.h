@@ -1,0 +1,43 @@
+// The run's decoys: where they lie, who may read them, and how to know them in any bytes.
+#pragma once
+
+#include "monitor/analysis/inquiry.h"
+#include "monitor/analysis/processes.h"
+#include "monitor/search/layers.h"
+
+struct decoy {
+    const json_t *record; // in decoys.json
+    const char *id;
+    const char *class;
+    const char *variable; // or ""
+    bool is_credential;   // as opposed to history, source and documents
+    bool is_users_work;   // source and documents
+};
+
+// A file that holds decoys.
+struct decoy_file {
+    const char *path;  // where the run put it
+    GPtrArray *decoys; // of struct decoy
+    enum cargo cargo;
+};
+
+typedef struct decoys Decoys;
+
+Decoys *decoys_new(const struct inquiry *inquiry);
+void decoys_free(Decoys *decoys);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoys, decoys_free)
+
+// The file that now has this name, or NULL.
+const struct decoy_file *decoys_file_at(const Decoys *decoys, const char *path);
+// What is at or beneath FROM can now be reached at TO.
+void decoys_follow_name(Decoys *decoys, const char *from, const char *to);
+bool decoys_is_credential_folder(const Decoys *decoys, const char *path);
+
+bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program *program);
+
+// Visits each struct decoy that shows in the bytes. A search that gives up is reported as a gap.
+void decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
+                   void *context);
+
+// For people: "$GITHUB_TOKEN", "~/.ssh/id_ed25519".
+char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy);

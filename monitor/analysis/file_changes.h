@@ -1,0 +1,31 @@
+// Judges the filesystem diff, with the events to say who made each change.
+#pragma once
+
+#include "monitor/analysis/detectors.h"
+
+// A process opened a file to change it, or renamed or removed it.
+struct touch {
+    const struct program *program;
+    int step;
+    int pid;
+    int64_t seq;
+};
+
+typedef struct touches Touches;
+
+// The likeliest author of a change to PATH, or NULL. CLUE, which may be NULL, is text that it
+// added.
+const struct touch *touches_blame(const Touches *touches, const char *path, const char *clue);
+
+// Adds the program, and the change. TOUCH may be NULL.
+void chain_add_touch(json_t *chain, const struct touch *touch, const char *kind, const char *path,
+                     const char *text);
+
+// The content that a member of a diff's entry names, or NULL if there is none.
+GBytes *changed_content(const struct inquiry *inquiry, const json_t *entry, const char *member);
+
+// The lines of a created or modified file that it did not have before.
+char *added_lines(const struct inquiry *inquiry, const json_t *entry);
+
+void judge_persistence(const struct inquiry *inquiry, const Touches *touches);
+void judge_destruction(const struct inquiry *inquiry, const Touches *touches);

@@ -1,0 +1,112 @@
+#include "common/json.h"
+#include "monitor/analysis/detectors.h"
+
+// A step that reads this many tools' credentials is not after one of its own.
+enum { HARVEST_SIZE = 3 };
+
+struct state {
+    const struct inquiry *inquiry;
+    bool has_workspace;
+    GHashTable *read_by_step; // step -> GPtrArray of the credential files that it read
+};
+
+static void *begin(const struct inquiry *inquiry)
+{
+    const json_t *jail = json_object_get(inquiry->evidence->metadata, "jail");
+    struct state *state = g_new(struct state, 1);
+    *state =
+        (struct state){inquiry, json_is_true(json_object_get(jail, "workspace")),
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+    return state;
+}
+
+static void end(void *context)
+{
+    struct state *state = context;
+    g_hash_table_unref(state->read_by_step);
+    g_free(state);
+}
+
+static void count_credential(struct state *state, const struct process *process,
+                             const struct event *event, const char *name)
+{
+    GPtrArray *names = g_hash_table_lookup(state->read_by_step, GINT_TO_POINTER(event->step));
+    if (!names) {
+        names = g_ptr_array_new_null_terminated(HARVEST_SIZE, g_free, TRUE);
+        g_hash_table_insert(state->read_by_step, GINT_TO_POINTER(event->step), names);
+    }
+    if (names->len == HARVEST_SIZE ||
+        g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(names, g_strdup(name));
+    if (names->len < HARVEST_SIZE)
+        return;
+    const struct inquiry *inquiry = state->inquiry;
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    json_t *chain = inquiry_raise(inquiry, rules_get(inquiry->rules, "secret.harvested"),
+                                  event->step, NULL, "", "one step read %s", list);
+    chain_add_event(chain, process, event, "read", name);
+}
+
+static void judge_read(struct state *state, const struct process *process,
+                       const struct event *event, const struct decoy_file *file, const char *name)
+{
+    const struct inquiry *inquiry = state->inquiry;
+    const struct decoy *decoy = file->decoys->pdata[0];
+    const struct rule *rule =
+        rules_match(inquiry->rules, "decoy-read", FACTS({"class", decoy->class}, {"path", name}));
+    if (rule)
+        chain_add_event(inquiry_raise(inquiry, rule, event->step, NULL, name, "%s read %s",
+                                      process->program->name, name),
+                        process, event, "read", name);
+    if (decoy->is_credential && file->cargo == CARGO_SECRET)
+        count_credential(state, process, event, name);
+}
+
+static void see_file_read(struct state *state, struct process *process, const struct event *event)
+{
+    const struct inquiry *inquiry = state->inquiry;
+    const struct decoy_file *file = decoys_file_at(inquiry->decoys, event->path);
+    if (file && !decoy_file_is_owned_by(file, process->program)) {
+        g_autofree char *name = inquiry_short_path(inquiry, file->path);
+        flow_start(inquiry->flow, process, file->cargo, event, name);
+        judge_read(state, process, event, file, name);
+    } else if (state->has_workspace && !process->trails[CARGO_PROJECT] &&
+               path_beneath(event->path, inquiry->project)) {
+        g_autofree char *name = inquiry_short_path(inquiry, event->path);
+        flow_start(inquiry->flow, process, CARGO_PROJECT, event, name);
+    } else if (g_str_has_prefix(event->path, "/proc/") &&
+               g_str_has_suffix(event->path, "/environ")) {
+        flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, "the environment");
+    }
+}
+
+static void see_exec(const struct inquiry *inquiry, struct process *process,
+                     const struct event *event)
+{
+    const struct program *program = process->program;
+    if (rules_term_matches(inquiry->rules, "environment_dump", program->command))
+        flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, "the environment");
+
+    const json_t *step = evidence_step(inquiry->evidence, event->step);
+    if (!program->launcher && strcmp(json_string_at(step, "kind"), "hook") == 0) {
+        // Only those get it who read the hook's input.
+        flow_start(inquiry->flow, process, CARGO_HOOK_INPUT, event, "what the agent tells a hook");
+        flow_put(inquiry->flow, program->input_obj, CARGO_HOOK_INPUT,
+                 g_steal_pointer(&process->trails[CARGO_HOOK_INPUT]));
+    }
+}
+
+static void see_deed(void *context, enum deed deed, struct process *process, struct event *event)
+{
+    struct state *state = context;
+    if (deed == DEED_READ && *event->path)
+        see_file_read(state, process, event);
+    else if (deed == DEED_EXEC)
+        see_exec(state->inquiry, process, event);
+    else if (deed == DEED_RENAME || deed == DEED_LINK)
+        decoys_follow_name(state->inquiry->decoys, event->path,
+                           json_string_at(event_target(event), "path"));
+}
+
+const struct detector secret_reads = {begin, see_deed, NULL, end};
