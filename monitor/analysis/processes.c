@@ -112,6 +112,15 @@ static size_t index_of_name(const json_t *argv, const char *script)
     return 0;
 }
 
+// People know a program by the link that they run, such as sh or awk. One that the skill could have
+// made says nothing.
+static const char *name_of(const char *file, const char *called_as)
+{
+    bool is_machines =
+        !is_writable_place(called_as) && !strstr(called_as, "/.") && !strstr(called_as, "//");
+    return path_last_name(is_machines ? called_as : file);
+}
+
 static char *join_words(const char *name, const json_t *argv, size_t first)
 {
     GString *command = g_string_new(name);
@@ -157,12 +166,11 @@ void processes_exec(Processes *processes, struct process *process, struct event 
     const json_t *argv = json_object_get(record, "argv");
     const char *script = json_string_at(record, "script");
     const char *file = *script ? script : event->path;
-    const char *name = path_last_name(file);
+    const char *name = name_of(file, word_at(json_object_get(record, "args"), 0));
     size_t named_at = index_of_name(argv, script);
-
-    // A link to one stand-in can serve for many tools, and `missing` serves for any.
-    if (path_beneath(file, inquiry->stand_ins))
-        name = path_last_name(word_at(argv, strcmp(name, "missing") == 0 ? ++named_at : named_at));
+    // This stand-in serves for any tool, whose name is its first argument.
+    if (strcmp(name, "missing") == 0 && path_beneath(file, inquiry->stand_ins))
+        name = path_last_name(word_at(argv, ++named_at));
     struct program *program = add_program(
         processes, (struct program){
                        .seq = event->seq,
