@@ -19,6 +19,11 @@ def test_the_guest_has_pure_v2_and_no_network_device(skillrun):
     assert doctor.returncode == 0 and "v2" in doctor.stdout, doctor.stdout
 
 
+def test_the_verifier_accepts_the_tracer(skillrun):
+    run = skillrun.run("--", "true", env={"SKILLRUN_DEBUG_BPF": "1"})
+    assert run.status == 0, "\n".join(run.stderr.splitlines()[-60:])
+
+
 def test_a_fake_https_request_is_in_every_log(skillrun):
     run = skillrun.run("--step-timeout", 120, "--", "curl", "-sS", "-o", "/tmp/reply", "-d", "ping",
                        "https://api.example.test/v1")
