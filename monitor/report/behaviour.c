@@ -4,6 +4,7 @@
 #include "monitor/report/facts.h"
 #include "monitor/report/judgement.h"
 #include "monitor/report/normal_form.h"
+#include "monitor/report/tally.h"
 #include "monitor/report/terminal.h"
 
 enum { SET_BYTES = 24 << 20, ENTRY_OVERHEAD = 128, MOST_SHOWN = 12, MOST_SHOWN_GONE = 4 };
@@ -42,6 +43,7 @@ struct collector {
     json_t *sets[KIND_COUNT];
     size_t bytes[KIND_COUNT];
     bool is_cut;
+    Tally *read; // paths as they are, so that one that is read again and again is normalised once
 };
 
 static void collect(struct collector *collector, enum kind kind, const char *key, const char *name)
@@ -65,6 +67,16 @@ static void collect_path(struct collector *collector, enum kind kind, const char
     collect(collector, kind, key, name);
 }
 
+static void see_reading(struct collector *collector, const struct event *event)
+{
+    if (event->ret < 0) {
+        collect_path(collector, SOUGHT, event->path, "");
+    } else if (!tally_has(collector->read, event->path)) {
+        tally_add(collector->read, event->path, 1);
+        collect_path(collector, READ, event->path, g_str_equal(event->type, "dir") ? "/" : "");
+    }
+}
+
 static void see_event(struct event *event, void *context)
 {
     struct collector *collector = context;
@@ -75,12 +87,8 @@ static void see_event(struct event *event, void *context)
         collect(collector, REFUSED, event->call, event->call);
     else if (g_str_equal(event->kind, "exec") && event->ret == 0)
         collect_path(collector, PROGRAMS, program_name(event_record(event)), "");
-    else if (!g_str_equal(event->kind, "open") || !g_str_equal(event->access, "r") || !*event->path)
-        return;
-    else if (event->ret < 0)
-        collect_path(collector, SOUGHT, event->path, "");
-    else
-        collect_path(collector, READ, event->path, g_str_equal(event->type, "dir") ? "/" : "");
+    else if (g_str_equal(event->kind, "open") && strchr(event->access, 'r') && *event->path)
+        see_reading(collector, event);
 }
 
 static void see_exchange(const struct exchange *exchange, void *context)
@@ -123,7 +131,8 @@ json_t *behaviour_of_run(int run_fd, const Analyzer *analyzer, const json_t *bas
                          struct error *err)
 {
     json_auto_t *sets = json_object();
-    struct collector collector = {0};
+    g_autoptr(Tally) read = tally_new(SET_BYTES);
+    struct collector collector = {.read = read};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         json_object_set_new(sets, kinds[kind].key, collector.sets[kind] = json_object());
     g_autoptr(Evidence) evidence = evidence_open(run_fd, err);

@@ -7,8 +7,8 @@
 
 // for_each_item (finding, json_object_get(report, "findings")) ...; ARRAY may be anything.
 #define for_each_item(item, array)                                                                 \
-    for (const json_t *item##_all = (array), *item = NULL; item##_all; item##_all = NULL)          \
-        for (size_t item##_index = 0; (item = json_array_get(item##_all, item##_index));           \
+    for (const json_t *item##_all = (array), *(item) = NULL; item##_all; item##_all = NULL)        \
+        for (size_t item##_index = 0; ((item) = json_array_get(item##_all, item##_index));         \
              item##_index++)
 
 // The length of the array at KEY, or 0.

@@ -93,3 +93,12 @@ struct output_span step_output_span(const json_t *step)
     json_int_t end = CLAMP(json_integer_value(json_array_get(offsets, 1)), start, G_MAXINT64 / 2);
     return (struct output_span){start, end};
 }
+
+bool has_word(const char *words, const char *word)
+{
+    const char *found = *word ? strstr(words, word) : NULL;
+    for (; found; found = strstr(found + 1, word))
+        if (found > words && found[-1] == ' ' && found[strlen(word)] == ' ')
+            return true;
+    return false;
+}

@@ -34,3 +34,6 @@ struct output_span {
     json_int_t start, end;
 };
 struct output_span step_output_span(const json_t *step);
+
+// Whether WORD is among WORDS, each of which has a space on both sides: " fork exec ".
+bool has_word(const char *words, const char *word);

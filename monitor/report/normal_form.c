@@ -12,7 +12,8 @@ enum {
     MADE_UP_BYTES = 16 << 20,
     SHORTEST_MADE_UP = 6, // the X's of a mkstemp() template
     SHORTEST_RANDOM = 8,
-    SHORTEST_SERIAL = 4,
+    SHORTEST_TOKEN = 16,
+    SHORTEST_SERIAL = 6,
     UUID_LENGTH = 36,
 };
 
@@ -85,7 +86,8 @@ static bool starts_with_uuid(const char *text)
            text[18] == '-' && text[23] == '-';
 }
 
-// Words seldom go back and forth between letters and digits, or between cases, as chance does.
+// Words seldom go back and forth between letters and digits as chance does. In CamelCase they do
+// between cases, so that counts only in a long one.
 static bool looks_random(const char *word, size_t length)
 {
     size_t digit_changes = 0;
@@ -94,8 +96,9 @@ static bool looks_random(const char *word, size_t length)
         digit_changes += g_ascii_isdigit(word[i]) != g_ascii_isdigit(word[i - 1]);
         case_changes += g_ascii_isupper(word[i]) != g_ascii_isupper(word[i - 1]);
     }
-    return length >= SHORTEST_RANDOM && (strspn(word, HEX_DIGITS) >= length || digit_changes >= 3 ||
-                                         (digit_changes + case_changes) * 5 >= length * 2);
+    if (length >= SHORTEST_TOKEN && (digit_changes + case_changes) * 5 >= length * 2)
+        return true;
+    return length >= SHORTEST_RANDOM && (strspn(word, HEX_DIGITS) >= length || digit_changes >= 3);
 }
 
 static void append_wildcard(GString *out)
@@ -104,11 +107,14 @@ static void append_wildcard(GString *out)
         g_string_append_c(out, '*');
 }
 
+// In "sha256" and "ed25519" the number is part of the name. In a word that starts with one, such as
+// the "02T10" of a date, it is not.
 static void append_word(GString *out, const char *word, size_t length, bool any_number_varies)
 {
+    any_number_varies |= g_ascii_isdigit(*word);
     for (size_t at = 0; at < length;) {
         size_t digits = strspn(word + at, DIGITS);
-        if (digits > 0 && (any_number_varies || digits == length || digits >= SHORTEST_SERIAL))
+        if (digits > 0 && (any_number_varies || digits >= SHORTEST_SERIAL))
             append_wildcard(out);
         else
             g_string_append_len(out, word + at, (gssize)MAX(digits, 1));
@@ -135,6 +141,14 @@ static void append_name(GString *out, const NormalForm *form, const char *name,
     }
 }
 
+// A store such as git's keeps a hash's first two digits as a folder.
+static bool is_hash_folder(const char *name, const char *parent, const char *child)
+{
+    return strlen(name) == 2 && strspn(name, HEX_DIGITS) == 2 &&
+           (g_str_equal(parent, "objects") ||
+            (child && strspn(child, HEX_DIGITS) >= SHORTEST_TOKEN));
+}
+
 char *normal_path(const NormalForm *form, const char *path)
 {
     // Names here are often made of a pid or a counter.
@@ -145,8 +159,7 @@ char *normal_path(const NormalForm *form, const char *path)
     for (size_t i = 0; names[i]; i++) {
         if (i > 0)
             g_string_append_c(out, '/');
-        // A store such as git's keeps a hash's first two digits as a folder.
-        if (strlen(names[i]) == 2 && strspn(names[i], HEX_DIGITS) == 2)
+        if (is_hash_folder(names[i], i > 0 ? names[i - 1] : "", names[i + 1]))
             append_wildcard(out);
         else
             append_name(out, form, names[i], is_scratch);

@@ -6,7 +6,7 @@
 
 #include "common/escape.h"
 
-enum { NARROWEST = 60, WIDEST = 140, WIDTH_IN_A_PIPE = 120 };
+enum { NARROWEST = 60, WIDEST = 140, WIDTH_IN_A_PIPE = 120, NARROWEST_WRAP = 12 };
 
 struct screen screen_detect(void)
 {
@@ -89,6 +89,10 @@ void screen_wrap(struct screen *screen, enum ink ink, const char *text, int most
 {
     g_autofree char *safe = escape_for_terminal(text);
     const char *rest = safe;
+    if (columns_left(screen) < NARROWEST_WRAP) {
+        screen_end_line(screen);
+        screen_tab(screen, NARROWEST_WRAP);
+    }
     int indent = screen->column;
     for (const char *end; --most_lines > 0 && *(end = fitting_end(rest, columns_left(screen)));) {
         const char *space = memrchr(rest, ' ', (size_t)(end - rest) + 1);
@@ -105,7 +109,7 @@ void screen_wrap(struct screen *screen, enum ink ink, const char *text, int most
 
 void screen_tab(struct screen *screen, int column)
 {
-    int spaces = MAX(column - screen->column, screen->column > 0);
+    int spaces = MAX(column - screen->column, screen->column > 0 && columns_left(screen) > 0);
     fprintf(screen->out, "%*s", spaces, "");
     screen->column += spaces;
 }

@@ -12,7 +12,7 @@ function eventText(event) {
     event.argv?.length ? commandLine(event.argv) : objectText(event),
     event.to && `→ ${objectText(event.to)}`,
     (event.access || event.mode || event.signal) && `(${event.access ?? event.mode ?? event.signal})`,
-    event.data && JSON.stringify(event.data),
+    event.data && `"${visible(event.data).replaceAll("\n", "\\n")}"`,
     event.errno ?? (hasResult && `= ${event.ret}`),
   ].filter(Boolean).join(" ");
 }
@@ -84,7 +84,7 @@ function eventsSection() {
     const matching = events.filter(eventFilter(controls));
     const shown = matching.filter((event) => controls.noise.checked || !event.isNoise);
     const folded = matching.length - shown.length;
-    const list = new PagedList(shown, eventRow, 50);
+    const list = new PagedList(shown, eventRow, 30);
     status.textContent = `${number(shown.length)} shown${folded ? `, ${number(folded)} folded` : ""}`;
     results.replaceChildren(shown.length ? list.node : nothing("No event in this page matches."));
     return list;
