@@ -1,5 +1,6 @@
 #include "monitor/search/opacity.h"
 
+#include "monitor/search/decoders.h"
 #include "monitor/search/needles.h"
 
 enum {
@@ -57,5 +58,7 @@ size_t opaque_size(struct span bytes)
         if (looks_random(word))
             size += word.length;
     }
-    return size;
+    g_autoptr(GString) listed = g_string_new(NULL);
+    decode_decimals(listed, bytes);
+    return MIN(size + listed->len, bytes.length);
 }

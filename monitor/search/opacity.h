@@ -3,5 +3,5 @@
 
 #include "monitor/search/span.h"
 
-// About how many of the bytes are binary, or belong to long strings that look random.
+// About how many of the bytes are binary, in long strings that look random, or spelt in decimal.
 size_t opaque_size(struct span bytes);
