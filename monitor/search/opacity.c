@@ -6,8 +6,8 @@
 enum {
     // Random bytes are about three fifths binary; text in any encoding has next to none.
     BINARY_ONE_IN = 8,
-    // Random base64, base32 or hex changes between digits, capitals and small letters this often.
-    CHANGE_ONE_IN = 4,
+    // Random base64, base32 or hex changes between digits, capitals and small letters more often.
+    CHANGE_ONE_IN = 6,
 };
 
 static int class_of(guchar byte)

@@ -175,7 +175,7 @@ static void a_shorter_part_is_never_found(void **needles)
     for (int round = 0; round < ROUNDS; round++) {
         int start = g_rand_int_range(random, 0, sizeof secret - TELLING_LENGTH);
         g_autoptr(GString) text = g_string_new_len(secret + start, TELLING_LENGTH - 1);
-        g_string_append(g_string_prepend(text, "QQ"), "QQ");
+        g_string_append(g_string_prepend(text, "++"), "++");
         disguise(text, random);
         assert_false(search(*needles, span_of_string(text)).is_found);
     }
