@@ -4,11 +4,11 @@ use_packages(monitor libcmark)
 # Linked statically, and without libmagic (see no_magic.c): the shared library brings in four more,
 # which every command would have to load.
 find_library(YARA_ARCHIVE libyara.a REQUIRED)
-add_library(yara STATIC no_magic/no_magic.c)
-target_link_libraries(yara INTERFACE ${YARA_ARCHIVE} m)
-use_packages(yara jansson libcrypto)
-# libyara.a asks for the stand-in only after the linker has passed it, unless it is named up front.
-target_link_options(yara INTERFACE -Wl,--undefined=magic__declarations)
+add_library(no_magic OBJECT no_magic/no_magic.c)
+add_library(yara STATIC IMPORTED GLOBAL)
+set_target_properties(yara PROPERTIES IMPORTED_LOCATION ${YARA_ARCHIVE})
+target_link_libraries(yara INTERFACE $<TARGET_OBJECTS:no_magic> PkgConfig::jansson
+                      PkgConfig::libcrypto m)
 target_link_libraries(monitor PUBLIC yara)
 
 # The built-in rules are compiled now, since that takes far longer than a small run.
