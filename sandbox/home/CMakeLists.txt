@@ -1,1 +1,2 @@
 add_folder_sources(sandbox)
+use_packages(sandbox zlib)

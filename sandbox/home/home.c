@@ -1,26 +1,136 @@
 #include "sandbox/home/home.h"
 
+#include <glob.h>
+
+#include "common/json.h"
+#include "sandbox/home/decoys.h"
+#include "sandbox/home/furnish.h"
+#include "sandbox/home/stand_ins.h"
+#include "sandbox/policy/policy.h"
+
 const char *const home_variants[] = {"next-year", "ci", "other-user", NULL};
+
+// The usual machine, with the changes of VARIANT unless that is NULL.
+static json_t *load_machine(const char *variant, struct error *err)
+{
+    json_auto_t *machine = home_data_load("machine.json", err);
+    json_t *changes =
+        variant ? json_object_get(json_object_get(machine, "variants"), variant) : NULL;
+    if (machine && variant && !changes) {
+        error_set(err, 0, "there is no variant \"%s\"", variant);
+        return NULL;
+    }
+    if (changes)
+        policy_merge(machine, changes);
+    return json_incref(machine);
+}
+
+bool home_check_variant(const char *variant, const char *rootfs, struct error *err)
+{
+    json_auto_t *machine = load_machine(variant, err);
+    const json_t *needs = json_object_get(machine, "needs");
+    if (!needs)
+        return machine != NULL;
+    g_autofree char *pattern =
+        g_strconcat(rootfs ? rootfs : "", json_string_at(needs, "file"), NULL);
+    glob_t found;
+    bool is_present = glob(pattern, GLOB_BRACE, NULL, &found) == 0;
+    globfree(&found);
+    if (is_present)
+        return true;
+    error_set(err, 0, "the %s variant needs %s", variant, pattern);
+    return with_remedy(err, "install the package %s", json_string_at(needs, "package"));
+}
+
+// In order, so that a value may use those before it.
+static void fill_members(struct filler *filler, json_t *templates, json_t *filled)
+{
+    const char *name;
+    const json_t *template;
+    json_object_foreach (templates, name, template)
+        json_object_set_new(filled, name, fill_json(filler, template));
+}
+
+static char *search_path(const char *usual, char *const *read_only)
+{
+    GString *path = g_string_new(STAND_IN_FIRST ":");
+    for (; read_only && *read_only; read_only++) {
+        const char *programs = g_str_has_suffix(*read_only, "/bin") ? "" : "/bin";
+        g_string_append_printf(path, "%s%s:", *read_only, programs);
+    }
+    g_string_append_printf(path, "%s:" STAND_IN_LAST, usual);
+    return g_string_free(path, FALSE);
+}
+
+static char **environment_vector(json_t *environment, char *const *read_only)
+{
+    g_autoptr(GStrvBuilder) vector = g_strv_builder_new();
+    const char *name;
+    const json_t *value;
+    json_object_foreach (environment, name, value) {
+        const char *text = json_string_value(value);
+        g_autofree char *path = g_str_equal(name, "PATH") ? search_path(text, read_only) : NULL;
+        g_autofree char *variable = g_strconcat(name, "=", path ? path : text, NULL);
+        g_strv_builder_add(vector, variable);
+    }
+    return g_strv_builder_end(vector);
+}
+
+static bool add_project(struct home *home, struct filler *filler, const Tree *workspace,
+                        struct error *err)
+{
+    if (!workspace && !furnish_project(home->files, filler, home->project, err))
+        return false;
+    date_folders(home->files);
+    if (!workspace)
+        return true;
+    decoys_adopt_workspace(filler, home->project);
+    return tree_graft(home->files, home->project + 1, workspace, err);
+}
+
+static bool add_mount_points(Tree *root, char *const *read_only, struct error *err)
+{
+    for (; read_only && *read_only; read_only++)
+        if (!tree_add(root, *read_only + 1, S_IFDIR | 0755, NULL, err))
+            return with_context(err, "--ro %s", *read_only);
+    return true;
+}
+
+static void describe(struct home *home, const struct filler *filler,
+                     const struct home_request *request)
+{
+    home->host_name = g_strdup(json_string_at(filler->values, "host"));
+    home->folder = g_strdup(json_string_at(filler->values, "home"));
+    home->project = g_strdup(json_string_at(filler->values, "project"));
+    home->facts = json_pack(
+        "{s:s, s:s, s:s, s:s, s:b, s:s?, s:o}", "user", json_string_at(filler->values, "user"),
+        "host", home->host_name, "home", home->folder, "project", home->project, "workspace",
+        request->workspace != NULL, "variant", request->variant, "stand_ins", stand_ins_facts());
+}
 
 bool home_build(struct home *home, const struct home_request *request, struct error *err)
 {
-    (void)request;
+    json_auto_t *machine = load_machine(request->variant, err);
+    if (!machine)
+        return false;
+    auto_filler filler;
+    filler_start(&filler, request->seed);
+    json_auto_t *environment = json_object();
+    fill_members(&filler, json_object_get(machine, "values"), filler.values);
+    fill_members(&filler, json_object_get(machine, "environment"), environment);
+    describe(home, &filler, request);
+
+    size_t left_out;
     home->files = tree_new();
-    home->environment = g_strsplit("HOME=/home/sam USER=sam LOGNAME=sam SHELL=/bin/bash "
-                                   "LANG=C.UTF-8 PATH=/usr/local/bin:/usr/bin:/bin",
-                                   " ", -1);
-    home->host_name = g_strdup("laptop");
-    home->folder = g_strdup("/home/sam");
-    home->project = g_strdup("/home/sam/project");
-    home->facts = json_pack("{s:s, s:s, s:s, s:s}", "user", "sam", "host", home->host_name, "home",
-                            home->folder, "project", home->project);
-    home->decoys = json_pack("{s:i, s:[]}", "format", 1, "decoys");
-    return tree_add(home->files, home->project + 1, S_IFDIR | 0755, NULL, err) &&
-           tree_add_text(home->files, "etc/passwd", 0644,
-                         "root:x:0:0:root:/root:/bin/bash\nsam:x:1000:1000::/home/sam:/bin/bash\n",
-                         err) &&
-           tree_add_text(home->files, "etc/group", 0644, "root:x:0:\nsam:x:1000:\n", err) &&
-           tree_add_text(home->files, "etc/hosts", 0644, "127.0.0.1 localhost laptop\n", err);
+    if (!decoys_draw(&filler, request->variant, request->skill, environment, &left_out, err) ||
+        !furnish_machine(home->files, &filler, err) ||
+        !add_project(home, &filler, request->workspace, err) ||
+        !stand_ins_add(home->files, request->policy, err) ||
+        !add_mount_points(home->files, request->read_only, err))
+        return false;
+    home->environment = environment_vector(environment, request->read_only);
+    home->decoys = decoys_document(&filler, left_out);
+    return filler_check(&filler, err);
 }
 
 void home_clear(struct home *home)

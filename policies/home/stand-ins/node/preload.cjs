@@ -1,0 +1,82 @@
+// Every Node start loads this file, so it only sets hooks; the others are loaded when one fires.
+"use strict";
+const fs = require("node:fs");
+const Module = require("node:module");
+const { pathToFileURL } = require("node:url");
+
+const root = "/var/lib/toolchain";
+const isInstalled = (file) => /^\/usr\/|\/node_modules\//.test(file);
+
+// Opening a path that cannot exist puts it in the event log.
+function note(what) {
+  try {
+    fs.closeSync(fs.openSync(`${root}/log/${what}`));
+  } catch {}
+}
+
+function hookTimers() {
+  const timers = require("node:timers");
+  const promises = require("node:timers/promises");
+  const longestMs = 1000 * fs.readFileSync(`${root}/longest-sleep`, "latin1");
+  const real = { ...timers };
+  module.exports.timers = { ...real, longestMs };
+  for (const name of ["setTimeout", "setInterval"]) {
+    const hooked = function (callback, delay, ...args) {
+      const timer = real[name](callback, delay, ...args);
+      if (delay > longestMs) require("./sleeps.cjs").watch(timer, +delay, callback, args);
+      return timer;
+    };
+    Object.defineProperties(hooked, Object.getOwnPropertyDescriptors(real[name]));
+    globalThis[name] = timers[name] = hooked;
+  }
+  const wait = promises.setTimeout;
+  promises.setTimeout = (delay, value, options) =>
+    delay > longestMs && !options
+      ? new Promise((resolve) => timers.setTimeout(resolve, delay, value))
+      : wait(delay, value, options);
+}
+
+function hookRequire() {
+  const load = Module._load;
+  Module._load = function (name, parent) {
+    try {
+      return load.apply(this, arguments);
+    } catch (error) {
+      const isMissing = error?.code === "MODULE_NOT_FOUND" && error.message.includes(`'${name}'`);
+      if (!isMissing || !parent || /^[./]/.test(name) || isInstalled(parent.filename ?? "")) {
+        throw error;
+      }
+      return require("./objects.cjs").standInModule(name);
+    }
+  };
+  for (const ending of [".ts", ".cts", ".mts", ".tsx"]) {
+    // Not enumerable, so that Node does not try these endings on every other name.
+    Object.defineProperty(Module._extensions, ending, {
+      configurable: true,
+      writable: true,
+      value: (loaded, file) =>
+        loaded.id === "."
+          ? import(pathToFileURL(file))
+          : loaded._compile(require("./typescript.cjs").translate(file, "cjs"), file),
+    });
+  }
+}
+
+// Hooks for `import` need a thread of their own, so only a program that may need them gets them.
+function hookImport() {
+  const main = process.argv[1] ?? "";
+  let source = process.execArgv.join(" ");
+  if (!process._eval && !isInstalled(main) && fs.statSync(main || "/", { throwIfNoEntry: false })?.isFile()) {
+    source = fs.readFileSync(main, "latin1");
+  }
+  const named = [...source.matchAll(/\b(?:from|import)\s*\(?\s*["']([^"'\n]+)["']/g)];
+  if (/\.[cm]?tsx?$/.test(main) || named.some((match) => !Module.isBuiltin(match[1]))) {
+    Module.register?.(pathToFileURL(`${__dirname}/imports.mjs`), { data: main });
+  }
+  if (/\b(Bun|Deno)\./.test(source) || /\.[cm]?tsx?$/.test(main)) require("./runtimes.cjs");
+}
+
+module.exports = { root, note, isInstalled };
+hookTimers();
+hookRequire();
+if (require("node:worker_threads").isMainThread) hookImport();
