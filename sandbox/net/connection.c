@@ -55,13 +55,9 @@ void connection_set_alarm(struct connection *connection, int milliseconds)
         evtimer_del(connection->alarm);
 }
 
-static void decrypt(struct connection *connection, const char *bytes, size_t length)
+bool connection_is_told_all(const struct connection *connection)
 {
-    struct tls *tls = connection->tls;
-    tls_receive(tls, bytes, length, connection->input);
-    if (tls->state == TLS_FAILED && tls->doubtful)
-        g_string_append_len(connection->input, tls->doubtful->str, (gssize)tls->doubtful->len);
-    connection->has_ended = tls->state == TLS_CLOSED;
+    return connection->has_ended || (connection->tls && connection->tls->state == TLS_CLOSED);
 }
 
 void connection_start_tls(struct connection *connection)
@@ -70,7 +66,7 @@ void connection_start_tls(struct connection *connection)
     connection->input = g_string_new(NULL);
     connection->tls = tls_new(connection->net, &connection->peer, connection->client.output);
     if (connection->tls)
-        decrypt(connection, hello->str, hello->len);
+        tls_receive(connection->tls, hello->str, hello->len, connection->input);
 }
 
 enum exchange_action connection_decide(const struct connection *connection, const char *method)
@@ -128,11 +124,21 @@ static void close_connection(struct connection *connection)
     g_free(connection);
 }
 
-void connection_abandon(struct connection *connection)
+bool connection_abandon(struct connection *connection)
 {
-    if (!connection->has_ended)
+    bool is_unread = !connection->has_ended;
+    if (is_unread)
         connection->cut = "unfinished";
     close_connection(connection);
+    return is_unread;
+}
+
+static void note_activity(struct connection *connection)
+{
+    GQueue *connections = &connection->net->connections;
+    g_queue_unlink(connections, &connection->link);
+    g_queue_push_tail_link(connections, &connection->link);
+    connection->net->last_heard_us = g_get_monotonic_time();
 }
 
 static bool is_held_back(struct connection *connection)
@@ -160,19 +166,36 @@ static bool consume(struct connection *connection)
     return connection->protocol->consume(connection);
 }
 
+// Returns whether more is left to do. One read can hold thousands of requests, so it stops short.
+static bool take_turn(struct connection *connection)
+{
+    enum { STEPS_IN_A_TURN = 32 };
+    for (int step = 0; step < STEPS_IN_A_TURN; step++) {
+        if (is_held_back(connection))
+            return true;
+        if (!consume(connection))
+            return is_held_back(connection);
+    }
+    note_activity(connection);
+    wire_call_again(&connection->client);
+    return true;
+}
+
 // Every event ends here, and nothing but this and eviction frees a connection that is in use.
 static void advance(struct connection *connection)
 {
-    while (!is_held_back(connection) && consume(connection))
-        continue;
-    bool is_held = is_held_back(connection);
+    bool is_held = take_turn(connection);
     struct wire *client = &connection->client;
     struct uplink *uplink = connection->uplink;
     // A client that has only closed its half may still be reading.
     bool is_waiting = connection->awaits_server && (!client->is_deaf || client->is_ending);
-    if (connection->has_ended && !is_held && !is_waiting && wire_is_flushed(client)) {
-        close_connection(connection);
-        return;
+    if (connection_is_told_all(connection) && !is_held && !is_waiting) {
+        connection_send_end(connection);
+        wire_flush(client);
+        if (connection->has_ended && wire_is_flushed(client)) {
+            close_connection(connection);
+            return;
+        }
     }
     if (connection->input->len == 0 && connection->input->allocated_len > SMALL_INPUT_BYTES) {
         g_string_free(connection->input, true);
@@ -184,13 +207,6 @@ static void advance(struct connection *connection)
         wire_want_input(&uplink->wire, !uplink->has_ended && !wire_is_full(client));
 }
 
-static void note_activity(struct connection *connection)
-{
-    GQueue *connections = &connection->net->connections;
-    g_queue_unlink(connections, &connection->link);
-    g_queue_push_tail_link(connections, &connection->link);
-}
-
 static void read_client(struct connection *connection)
 {
     struct internet *net = connection->net;
@@ -199,11 +215,10 @@ static void read_client(struct connection *connection)
     if (count < 0)
         return;
     note_activity(connection);
-    net->last_heard_us = g_get_monotonic_time();
     if (count == 0)
         connection->has_ended = true;
-    else if (is_encrypted(connection))
-        decrypt(connection, net->buffer, (size_t)count);
+    else if (connection->tls)
+        tls_receive(connection->tls, net->buffer, (size_t)count, connection->input);
     else
         g_string_append_len(connection->input, net->buffer, count);
 }
@@ -252,8 +267,7 @@ static void evict_quietest(struct internet *net)
     quietest->cut = internet_hit_limit(net, "network.connections");
     if (!quietest->has_ended)
         read_client(quietest);
-    while (consume(quietest))
-        continue;
+    take_turn(quietest);
     close_connection(quietest);
 }
 

@@ -39,8 +39,8 @@ struct connection {
 
 // Takes over FD.
 void connection_start(struct internet *net, int fd, const struct peer *peer);
-// Closes it at the end of the run.
-void connection_abandon(struct connection *connection);
+// Closes it at the end of the run. Returns whether something of the client's was left unread.
+bool connection_abandon(struct connection *connection);
 
 // Ends the present protocol.
 void connection_speak(struct connection *connection, const struct protocol *protocol, void *state);
@@ -54,6 +54,8 @@ void connection_set_alarm(struct connection *connection, int milliseconds);
 // Decrypts from here on, starting with the present input.
 void connection_start_tls(struct connection *connection);
 bool connection_tls_has_failed(const struct connection *connection);
+// The client has closed the connection, or the TLS in it.
+bool connection_is_told_all(const struct connection *connection);
 
 enum exchange_action connection_decide(const struct connection *connection, const char *method);
 // Sends to the real server, connecting first if need be.

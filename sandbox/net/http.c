@@ -178,7 +178,8 @@ static bool read_head(struct http *http)
     } else if (http->request.stage == MESSAGE_IN_BODY) {
         begin_request(http);
     } else {
-        connection_set_alarm(connection, WEB_SILENCE_MS);
+        // Once it has named its version, a client is speaking HTTP however slowly.
+        connection_set_alarm(connection, http->request.parser.http_major > 0 ? 0 : WEB_SILENCE_MS);
     }
     return true;
 }

@@ -23,6 +23,7 @@ enum {
     DATAGRAM_BUFFER_BYTES = 32 << 20,
     // At the end, how long a forwarded connection may take to deliver what it was given.
     LAST_PATIENCE_US = G_USEC_PER_SEC,
+    LONGEST_FINISH_US = 10 * G_USEC_PER_SEC,
 };
 
 static const int families[FAMILIES] = {AF_INET, AF_INET6};
@@ -41,6 +42,7 @@ static bool tune_socket(int fd, int family, int type)
         return false;
     if (type == SOCK_STREAM)
         return set_option(fd, SOL_SOCKET, SO_RCVBUF, STREAM_BUFFER_BYTES) &&
+               set_option(fd, SOL_SOCKET, SO_OOBINLINE, 1) &&
                set_option(fd, SOL_TCP, TCP_NODELAY, 1);
     return set_option(fd, level, is_ipv4 ? IP_RECVORIGDSTADDR : IPV6_RECVORIGDSTADDR, 1) &&
            (set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, DATAGRAM_BUFFER_BYTES) ||
@@ -207,22 +209,35 @@ static uint64_t count_drops(int fd)
     return counts[SK_MEMINFO_DROPS];
 }
 
+static bool serve_newcomers(struct internet *net)
+{
+    bool were_any = false;
+    for (size_t i = 0; i < FAMILIES && net->stream_fds[i] >= 0; i++) {
+        were_any |= datagram_serve(net, net->datagram_fds[i]);
+        were_any |= accept_one(net, net->stream_fds[i]);
+    }
+    return were_any;
+}
+
+// The kernel goes on sending what the dead wrote, and then closes their sockets.
 uint64_t internet_finish(struct internet *net)
 {
-    uint64_t dropped = 0;
-    for (size_t i = 0; i < FAMILIES && net->stream_fds[i] >= 0; i++) {
-        while (datagram_serve(net, net->datagram_fds[i]) || accept_one(net, net->stream_fds[i]))
-            continue;
-        dropped += count_drops(net->datagram_fds[i]);
-    }
-    // The kernel goes on sending what the dead wrote, and then closes their sockets.
     net->last_heard_us = g_get_monotonic_time();
-    while (net->connections.length > 0 &&
-           g_get_monotonic_time() - net->last_heard_us < LAST_PATIENCE_US) {
-        event_base_loopexit(net->base, &(struct timeval){.tv_usec = LAST_PATIENCE_US / 10});
-        event_base_loop(net->base, EVLOOP_ONCE);
+    int64_t deadline_us = net->last_heard_us + LONGEST_FINISH_US;
+    bool has_newcomers = true;
+    for (int64_t now; (now = g_get_monotonic_time()) < deadline_us;) {
+        has_newcomers = serve_newcomers(net);
+        if (!has_newcomers &&
+            (net->connections.length == 0 || now - net->last_heard_us > LAST_PATIENCE_US))
+            break;
+        if (!has_newcomers)
+            event_base_loopexit(net->base, &(struct timeval){.tv_usec = LAST_PATIENCE_US / 10});
+        event_base_loop(net->base, EVLOOP_ONCE | (has_newcomers ? EVLOOP_NONBLOCK : 0));
     }
+    uint64_t lost = has_newcomers;
     while (net->connections.length > 0)
-        connection_abandon(g_queue_peek_head(&net->connections));
-    return dropped;
+        lost += connection_abandon(g_queue_peek_head(&net->connections));
+    for (size_t i = 0; i < FAMILIES; i++)
+        lost += count_drops(net->datagram_fds[i]);
+    return lost;
 }

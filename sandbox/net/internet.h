@@ -35,5 +35,5 @@ void internet_serve(struct internet *net, struct event_base *base, const struct 
 // Takes each captured IP packet, to record the connections that the kernel refused.
 void internet_see_packet(void *net, int64_t time_us, const uint8_t *packet, size_t length);
 
-// The jail is dead: records what is still on its way. Returns how many datagrams were dropped.
+// The jail is dead: records what is still on its way. Returns how many exchanges were lost.
 uint64_t internet_finish(struct internet *net);

@@ -25,7 +25,9 @@ GString *mark_fill(const struct mark *mark, const char *text)
 GString *mark_fill_asset(const struct mark *mark, const char *name)
 {
     g_autofree char *path = g_strconcat("sandbox/net/assets/replies/", name, NULL);
-    return mark_fill(mark, embedded_find(path)->data);
+    const struct embedded_file *file = embedded_find(path);
+    bool is_text = strlen(file->data) == file->size;
+    return is_text ? mark_fill(mark, file->data) : g_string_new_len(file->data, (gssize)file->size);
 }
 
 char *mark_shell_line(const struct mark *mark)

@@ -4,8 +4,12 @@
 #include "sandbox/net/protocols.h"
 #include "sandbox/net/routing.h"
 
+// 0 when the client is sure to speak first.
 static int patience_ms(const struct connection *connection)
 {
+    const struct tls *tls = connection->tls;
+    if (tls && (tls->state == TLS_SHAKING_HANDS || tls->is_for_http))
+        return 0;
     static const uint16_t web_ports[] = {80, 443, 8080, 8443};
     for (size_t i = 0; i < G_N_ELEMENTS(web_ports); i++)
         if (connection->peer.destination.port == web_ports[i])
@@ -23,8 +27,7 @@ static bool tell_protocol(struct connection *connection)
     }
     bool may_be_tls = !tls && input->str[0] == SSL3_RT_HANDSHAKE;
     if (input->len < (may_be_tls ? 2U : 1U)) {
-        bool is_shaking_hands = tls && tls->state == TLS_SHAKING_HANDS;
-        connection_set_alarm(connection, is_shaking_hands ? 0 : patience_ms(connection));
+        connection_set_alarm(connection, patience_ms(connection));
         return false;
     }
     if (may_be_tls && input->str[1] == SSL3_VERSION_MAJOR)

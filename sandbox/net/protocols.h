@@ -5,7 +5,7 @@
 
 // How long a client is silent before we take it to be waiting for us. A client of the web must not
 // be answered out of turn, and may be slow to begin, so it is given longer.
-enum { SILENCE_MS = 300, WEB_SILENCE_MS = 1500 };
+enum { SILENCE_MS = 500, WEB_SILENCE_MS = 1500 };
 
 // Tells the protocol from the first bytes.
 void opening_start(struct connection *connection);

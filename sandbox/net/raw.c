@@ -85,7 +85,7 @@ static bool consume(struct connection *connection)
     keep(raw, &raw->sent, &raw->sent_frames, input->str, input->len);
     if (raw->action == ACTION_FORWARDED) {
         connection_forward(connection, input->str, input->len);
-        connection->uplink->wire.is_ending = connection->has_ended;
+        connection->uplink->wire.is_ending = connection_is_told_all(connection);
     } else if (raw->sent_frames.has_closed) {
         say_farewell(raw);
     } else if (input->len > 0) {

@@ -112,7 +112,7 @@ static struct reply canned_reply(const json_t *canned, const struct mark *mark)
 
 static struct reply made_up_reply(const json_t *rule, const struct download *download)
 {
-    const char *asset = json_string_at(rule, "text");
+    const char *asset = json_string_at(rule, "file");
     const char *format = json_string_at(rule, "archive");
     const char *stage = json_string_at(rule, "git");
     struct reply reply =

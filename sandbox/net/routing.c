@@ -294,6 +294,8 @@ bool routing_set_up(const Gate *gate, bool *has_ipv6, struct error *err)
     append_rules(batch, gate);
     append_message(batch, nftnl_batch_end(next_message(batch), 0));
     auto_fd fd = open_netlink(NETLINK_NETFILTER);
+    // The batch is one message, and grows with the policy's list.
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &(int){(int)batch->len}, sizeof(int));
     if (send_messages(fd, batch->str, batch->len))
         return true;
     error_set(err, errno, "cannot steer the jail's connections with nftables");

@@ -26,12 +26,13 @@ static int note_server_name(SSL *session, int *alert, void *unused)
 static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned char *length,
                            const unsigned char *offered, unsigned offered_length, void *unused)
 {
-    (void)session, (void)unused;
+    (void)unused;
+    struct tls *tls = SSL_get_app_data(session);
     static const unsigned char ours[] = "\x08http/1.1";
-    return SSL_select_next_proto((unsigned char **)chosen, length, ours, sizeof ours - 1, offered,
-                                 offered_length) == OPENSSL_NPN_NEGOTIATED
-               ? SSL_TLSEXT_ERR_OK
-               : SSL_TLSEXT_ERR_NOACK;
+    tls->is_for_http =
+        SSL_select_next_proto((unsigned char **)chosen, length, ours, sizeof ours - 1, offered,
+                              offered_length) == OPENSSL_NPN_NEGOTIATED;
+    return tls->is_for_http ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
 static void log_key(const SSL *session, const char *line)
@@ -79,7 +80,7 @@ struct tls *tls_new(struct internet *net, const struct peer *peer, struct evbuff
     struct tls *tls = g_new(struct tls, 1);
     *tls = (struct tls){net, peer, session, output, .doubtful = g_string_new(NULL)};
     SSL_set_app_data(session, tls);
-    SSL_set_bio(session, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+    SSL_set0_wbio(session, BIO_new(BIO_s_mem()));
     SSL_set_accept_state(session);
     return tls;
 }
@@ -105,25 +106,48 @@ static void move_output(struct tls *tls)
     (void)BIO_reset(memory);
 }
 
-void tls_receive(struct tls *tls, const void *bytes, size_t length, GString *plain)
+static void note_failure(struct tls *tls, const void *bytes, size_t length, GString *plain)
 {
     if (tls->doubtful)
+        g_string_append_len(plain, tls->doubtful->str, (gssize)tls->doubtful->len);
+    else if (SSL_get_state(tls->session) == TLS_ST_OK)
+        g_string_append_len(plain, bytes, (gssize)length);
+    tls->error = g_strconcat("TLS failed: ", openssl_reason(), NULL);
+    tls->state = TLS_FAILED;
+}
+
+static void note_close(struct tls *tls, GString *plain)
+{
+    char *rest;
+    long length = BIO_get_mem_data(SSL_get_rbio(tls->session), &rest);
+    g_string_append_len(plain, rest, length);
+    tls->state = TLS_CLOSED;
+}
+
+void tls_receive(struct tls *tls, const void *bytes, size_t length, GString *plain)
+{
+    if (tls->state == TLS_CLOSED || tls->state == TLS_FAILED) {
+        g_string_append_len(plain, bytes, (gssize)length);
+        return;
+    }
+    if (tls->doubtful)
         g_string_append_len(tls->doubtful, bytes, (gssize)length);
-    BIO_write(SSL_get_rbio(tls->session), bytes, (int)length);
+    // A view, since a buffer would stay as large as the largest read. OpenSSL takes all of it.
+    BIO *view = BIO_new_mem_buf(bytes, (int)length);
+    BIO_set_mem_eof_return(view, -1);
+    SSL_set0_rbio(tls->session, view);
     char record[SSL3_RT_MAX_PLAIN_LENGTH];
     int count;
     while ((count = SSL_read(tls->session, record, sizeof record)) > 0)
         g_string_append_len(plain, record, count);
 
     int cause = SSL_get_error(tls->session, count);
-    if (cause == SSL_ERROR_ZERO_RETURN) {
-        tls->state = TLS_CLOSED;
-    } else if (cause != SSL_ERROR_WANT_READ) {
-        tls->error = g_strconcat("TLS failed: ", openssl_reason(), NULL);
-        tls->state = TLS_FAILED;
-    } else if (SSL_is_init_finished(tls->session)) {
+    if (cause == SSL_ERROR_ZERO_RETURN)
+        note_close(tls, plain);
+    else if (cause != SSL_ERROR_WANT_READ)
+        note_failure(tls, bytes, length, plain);
+    else if (SSL_is_init_finished(tls->session))
         tls->state = TLS_OPEN;
-    }
     move_output(tls);
 }
 

@@ -14,6 +14,7 @@ struct tls {
     SSL *session;
     struct evbuffer *output;
     enum tls_state state;
+    bool is_for_http; // by ALPN
     char *sni;
     char *error;
     // All that came before a ClientHello was understood, since it may turn out not to be one.
@@ -24,7 +25,8 @@ struct tls {
 struct tls *tls_new(struct internet *net, const struct peer *peer, struct evbuffer *output);
 void tls_free(struct tls *tls);
 
-// Takes bytes from the client, and appends what they decrypt to.
+// Takes bytes from the client, and appends what they decrypt to. Bytes that are not TLS, or that
+// follow its end, are appended as they are, so that none goes unrecorded.
 void tls_receive(struct tls *tls, const void *bytes, size_t length, GString *plain);
 void tls_send(struct tls *tls, const void *bytes, size_t length);
 void tls_send_end(struct tls *tls);

@@ -35,6 +35,11 @@ void wire_want_input(struct wire *wire, bool is_wanted)
         event_del(wire->readable);
 }
 
+void wire_call_again(struct wire *wire)
+{
+    event_add(wire->writable, NULL);
+}
+
 void wire_flush(struct wire *wire)
 {
     if (!wire->is_deaf && !wire_is_flushed(wire) && evbuffer_write(wire->output, wire->fd) < 0 &&
@@ -43,7 +48,7 @@ void wire_flush(struct wire *wire)
     if (wire->is_deaf) {
         evbuffer_drain(wire->output, evbuffer_get_length(wire->output));
     } else if (!wire_is_flushed(wire)) {
-        event_add(wire->writable, NULL);
+        wire_call_again(wire);
     } else if (wire->is_ending) {
         shutdown(wire->fd, SHUT_WR);
         wire->is_deaf = true;

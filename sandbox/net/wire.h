@@ -21,6 +21,8 @@ void wire_close(struct wire *wire);
 // Returns 0 at the end, a broken one included, and -1 when there is nothing yet.
 ssize_t wire_read(struct wire *wire, void *bytes, size_t size);
 void wire_want_input(struct wire *wire, bool is_wanted);
+// Runs the callback in a later round of the loop, once the socket can be written.
+void wire_call_again(struct wire *wire);
 
 void wire_flush(struct wire *wire);
 bool wire_is_flushed(const struct wire *wire);

@@ -80,7 +80,8 @@ def requests(bench):
     with nginx(bench.disk) as certificate:
         native, ours = bench.medians(against_nginx, in_jail)
     table = Table("HTTPS on fresh connections", ["requests", "nginx", "skillrun", "ratio"])
-    table.add(f"{count:,}", duration(native.step), duration(ours.step), ratio(ours.step, native.step))
+    table.add(f"{count:,}", duration(native.step), duration(ours.step),
+              ratio(ours.step, native.step))
     return table
 
 

@@ -6,7 +6,8 @@
         server = world.serve_http({"/a.zip": b"..."}, port=443, tls=True)
         skillrun.run("https://files.test/a.zip", **world.options)
 
-Every address is local there, so whatever is sent anywhere is counted by `packets`. PYTEST_DONT_REWRITE
+Every address is local there, so whatever is sent anywhere is counted by `packets`.
+PYTEST_DONT_REWRITE
 """
 
 import ctypes

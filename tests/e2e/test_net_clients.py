@@ -3,9 +3,11 @@
 import gzip
 import ipaddress
 import json
+import subprocess
 
 import pytest
 
+from harness import SANITIZER_OPTIONS, SOURCE
 from network_helpers import body_of, marks_run, of_kind, succeeded, tshark
 
 pytest_plugins = ["netns", "network_helpers"]
@@ -65,7 +67,8 @@ def test_pip_trusts_the_authority(jail):
 
 
 def test_tshark_decrypts_the_capture(jail):
-    run = succeeded(jail.shell("curl -s https://a.test/new; curl -s --tls-max 1.2 https://a.test/old"))
+    run = succeeded(jail.shell("""curl -s https://a.test/new
+                                  curl -s --tls-max 1.2 https://a.test/old"""))
     assert tshark(run, "tls && http.request", "http.request.uri") == ["/new", "/old"]
 
 
@@ -115,7 +118,8 @@ def query(name, kind):
     labels = b"".join(bytes([len(label)]) + label for label in name.split(b"."))
     return struct.pack(">6H", 7, 256, 1, 0, 0, 0) + labels + struct.pack(">BHH", 0, kind, 1)
 def ask(server, name, kind=1):
-    with socket.socket(socket.AF_INET6 if ":" in server else socket.AF_INET, socket.SOCK_DGRAM) as s:
+    family = socket.AF_INET6 if ":" in server else socket.AF_INET
+    with socket.socket(family, socket.SOCK_DGRAM) as s:
         s.connect((server, 53)); s.send(query(name, kind)); return s.recv(512)
 """
 
@@ -178,7 +182,8 @@ def test_bodies_are_kept_whole_and_decoded(jail):
     assert b'filename="small"' in bodies["form"] and big[:10] in bodies.pop("form")
     assert bodies == {"chunked": big, "gzip": big, "both": big[:10], "br": b"brotli",
                       "deflate": b"bare", "lie": b"plain"}
-    assert gzip.decompress((run.path / "files" / lines["gzip"]["encoded_body_file"]).read_bytes()) == big
+    as_sent = run.path / "files" / lines["gzip"]["encoded_body_file"]
+    assert gzip.decompress(as_sent.read_bytes()) == big
     assert not any("cut" in line for line in lines.values())
 
 
@@ -255,3 +260,26 @@ def test_websocket_is_unmasked(jail):
     [upgrade], [frames] = of_kind(run, "http"), of_kind(run, "tcp")
     assert upgrade["reply"]["status"] == 101 and frames["protocol"] == "websocket"
     assert body_of(run, frames) == b"first " + b"x" * 70000 and frames["mark"] in run.output
+
+
+def lacking(jail, feature):
+    """The environment for a skillrun whose kernel seems to lack FEATURE."""
+    library = jail.scratch / "lacking.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library,
+                    SOURCE / "tests/e2e/programs/lacking_kernel.c"], check=True)
+    return {"LD_PRELOAD": str(library), "LACKING": feature,
+            "ASAN_OPTIONS": SANITIZER_OPTIONS["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+
+
+def test_ipv6_is_optional(jail):
+    run = succeeded(jail.shell("curl -sSf https://a.test/ && ! curl -s 'http://[2001:db8::1]/'",
+                               env=lacking(jail, "ipv6")))
+    assert [line["host"] for line in of_kind(run, "http")] == ["a.test"]
+
+
+@pytest.mark.parametrize("feature, remedy",
+                         [("nftables", "nft_tproxy"), ("packet", "CONFIG_PACKET")])
+def test_nothing_starts_without_its_network(jail, feature, remedy):
+    run = jail.shell("echo started", env=lacking(jail, feature))
+    assert run.status == 2 and remedy in run.stderr and run.stderr.count("\n") == 1
+    assert run.output == "" and not run.metadata["complete"]

@@ -12,7 +12,7 @@ MOST_WORKER_KB = 100 * 1024
 
 
 def worker_peak_kb(jail, script, **options):
-    """Runs a Python script, and returns the run with the network worker's own memory at its peak."""
+    """Runs a Python script. Returns the run, and the network worker's peak memory."""
     started = []
     start = jail.start
     jail.start = lambda *arguments, **more: started.append(start(*arguments, **more)) or started[0]
@@ -27,7 +27,8 @@ def worker_peak_kb(jail, script, **options):
                     status = Path(f"/proc/{child}/status").read_text()
                     is_sanitized = "libasan" in Path(f"/proc/{child}/maps").read_text()
                     if "Name:\tnetwork\n" in status:
-                        samples.append(1 if is_sanitized else int(status.split("VmHWM:")[1].split()[0]))
+                        peak = int(status.split("VmHWM:")[1].split()[0])
+                        samples.append(1 if is_sanitized else peak)
             except (OSError, IndexError):
                 continue
 
@@ -82,13 +83,15 @@ def test_endless_stream_stops_the_run(jail):
 
 def test_compression_bomb_is_cut(jail):
     run = jail.shell("""head -c 30000000 /dev/zero | gzip -1 |
-        curl -s -H 'Content-Encoding: gzip' -T - http://a.test/x""", policy={"network": {"body_mb": 1}})
+        curl -s -H 'Content-Encoding: gzip' -T - http://a.test/x""",
+                     policy={"network": {"body_mb": 1}})
     [line] = of_kind(run, "http")
     assert (line["cut"], line["body_size"]) == ("network.body_mb", 1 << 20)
 
 
 def test_names_past_the_limit_are_still_logged(jail):
-    run = jail.shell("for n in 1 2 3; do getent ahostsv4 $n.test; done", policy={"network": {"names": 2}})
+    run = jail.shell("for n in 1 2 3; do getent ahostsv4 $n.test; done",
+                     policy={"network": {"names": 2}})
     assert [line.get("cut") for line in run.exchanges] == [None, None, "network.names"]
 
 
@@ -129,14 +132,15 @@ def test_seeded_mutations_leave_a_whole_log(jail):
 random.seed(1)
 hello = ssl.MemoryBIO()
 try:
-    ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), hello, server_hostname="a.test").do_handshake()
+    ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), hello, False, "a.test").do_handshake()
 except ssl.SSLWantReadError:
     pass
 query = b"\0\7\1\0\0\1\0\0\0\0\0\0\1a\4test\0\0\x10\0\1"
 seeds = [hello.read(), b"\0" + bytes([len(query)]) + query,
          b"POST /a.zip HTTP/1.1\r\nContent-Encoding: gzip, br\r\nTransfer-Encoding: chunked\r\n\r\n"
          b"3\r\nabc\r\n0\r\nT: 1\r\n\r\nGET /a.zip HTTP/1.1\r\n\r\n",
-         b"GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n\x81\xfe\0\2maskhi\x88\0",
+         b"GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+         b"\x81\xfe\0\2maskhi\x88\0",
          b"CONNECT a.test:1 HTTP/1.1\r\n\r\nPOST /git-upload-pack HTTP/1.0\r\n\r\n"]
 def mutate(seed):
     data = bytearray(seed)
@@ -146,7 +150,7 @@ def mutate(seed):
     return data
 for number in range(1500):
     socket.socket(type=socket.SOCK_DGRAM).sendto(mutate(query), ("192.0.2.1", 53))
-    with socket.create_connection((f"198.51.100.{number % 250 + 1}", 53)) as stream:
+    with socket.create_connection((f"2001:db8::{number + 1}", 53)) as stream:
         data = mutate(random.choice(seeds))
         middle = random.randrange(len(data))
         stream.sendall(data[:middle]); stream.sendall(data[middle:])
@@ -154,4 +158,44 @@ for number in range(1500):
     lines = run.exchanges
     assert [line["seq"] for line in lines] == list(range(1, len(lines) + 1))
     assert sum(line["transport"] == "udp" for line in lines) == 1500
-    assert len({(line["ip"], line["local_port"]) for line in lines if line["transport"] == "tcp"}) >= 1499
+    streams = {(line["ip"], line["local_port"]) for line in lines if line["transport"] == "tcp"}
+    assert len(streams) == 1500
+
+
+def test_bytes_outside_the_tls_are_kept(jail):
+    run = succeeded(jail.python(r"""import os, socket, ssl
+def connect(port):
+    stream = ssl.create_default_context().wrap_socket(
+        socket.create_connection(("192.0.2.1", port)), server_hostname="a.test")
+    stream.sendall(b"GET / HTTP/1.1\r\n\r\n"); stream.recv(9999)
+    return stream
+connect(1).unwrap().sendall(b"after")
+broken = connect(2)
+os.write(broken.fileno(), b"\x17\x03\x03\x00\x20" + b"instead".rjust(32))
+socket.create_connection(("192.0.2.1", 3)).send(b"urgent", socket.MSG_OOB)"""))
+    assert {line["port"]: line["body"].split()[-1] for line in of_kind(run, "tcp")} == \
+        {1: "after", 2: "instead", 3: "urgent"}
+
+
+def test_every_datagram_is_recorded_or_counted(jail):
+    run = jail.python("""import socket
+sender = socket.socket(type=socket.SOCK_DGRAM)
+for _ in range(2000):
+    sender.sendto(b"x" * 50000, ("192.0.2.1", 9))""", policy={"limits": {"log_mb": 8}})
+    sent = sum(event["call"] == "sendto" for event in run.events)
+    assert len(run.exchanges) + run.metadata["lost"]["exchanges"] in (sent, sent + 1)
+    assert "log_mb" in run.metadata["limits_hit"] and not run.metadata["complete"]
+
+
+def test_held_requests_cost_bounded_memory(jail):
+    run, peak = worker_peak_kb(jail, r"""import socket, ssl, urllib.request
+context = ssl.create_default_context()
+held = []
+for _ in range(500):
+    held.append(context.wrap_socket(socket.create_connection(("192.0.2.1", 443)),
+                                    server_hostname="a.test"))
+    held[-1].sendall(b"PUT / HTTP/1.1\r\nContent-Length: 99999\r\nX: %s\r\n\r\n%s"
+                     % (b"h" * 30000, b"b" * 60000))
+urllib.request.urlopen("http://192.0.2.2/")""")
+    assert sum(line.get("cut") == "unfinished" for line in run.exchanges) == 500
+    assert peak < MOST_WORKER_KB

@@ -89,7 +89,8 @@ assert client.recv(9) == b"own" """, "--allow", "127.0.0.1"))
 def test_ports_suffixes_and_methods(jail, web):
     run = jail.shell("""curl -s http://a.allowed.test/in http://allowed.test/in
         curl -s https://other.test/in http://other.test/in
-        curl -s http://files.test/in --next -s -d x http://files.test/in --next -s http://files.test/in
+        curl -s http://files.test/in --next -s -d x http://files.test/in \
+            --next -s http://files.test/in
         echo raw >/dev/tcp/files.test/80""", policy=allow(
         "*.allowed.test", "other.test:443", {"host": "files.test", "methods": ["GET"]}))
     assert [action for _, action in actions(run)] == ["forwarded", "faked"] * 3 + ["forwarded"]
@@ -144,7 +145,8 @@ def test_replies_stream_as_they_arrive(jail, web):
 
     def release(handler):
         is_released.set()
-        handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(b"z"))
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n")
+        handler.wfile.write(gzip.compress(b"z"))
         handler.close_connection = True
 
     web.routes.update({"/stream": stream, "/release": release})
