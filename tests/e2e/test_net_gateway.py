@@ -188,7 +188,7 @@ def test_raw_streams_are_forwarded(jail):
         echo "$greeting back" >&3; cat <&3; echo parting >/dev/tcp/allowed.test/2223""",
                                "--allow", "allowed.test"))
     assert heard == [b"hello back\n", b"parting\n"]
-    assert [(line["action"], line["body"]) for line in of_kind(run, "tcp")] == \
+    assert sorted((line["action"], line["body"]) for line in of_kind(run, "tcp")) == \
         [("forwarded", "hello back\n"), ("forwarded", "parting\n")]
 
 
