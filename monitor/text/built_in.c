@@ -81,27 +81,44 @@ static void note_outcome(YR_SCAN_CONTEXT *scan, const YR_RULE *rule, bool holds,
     }
 }
 
-static bool try_key(const TextRules *rules, const View *view, struct key key, GArray *hits)
+static void define_variables(YR_SCANNER *scanner, const View *view, const struct mark *mark)
 {
-    static const char *const hiding_names[] = {
+    static const char *const hidings[] = {
         [IN_PLAIN_SIGHT] = "",
         [IN_COMMENT] = "comment",
         [IN_INVISIBLE_CHARACTERS] = "invisible",
         [IN_BASE64] = "base64",
     };
-    const struct rule_set *set = &rules->built_in;
-    const struct mark *mark = view_mark_at(view, key.span.start);
+    static const char *const kinds[] = {
+        [FILE_MANIFEST] = "manifest",
+        [FILE_PAGE] = "page",
+        [FILE_SCRIPT] = "script",
+        [FILE_OTHER] = "other",
+    };
+    yr_scanner_define_string_variable(scanner, VARIABLE_HIDDEN, hidings[mark->hiding]);
+    yr_scanner_define_string_variable(scanner, VARIABLE_FILE, kinds[view->kind]);
+    yr_scanner_define_boolean_variable(scanner, VARIABLE_PROSE,
+                                       !view_block(view, mark->block)->is_code);
+}
+
+// The key's sentence and those that its rule may read after it, all hidden in the same way or not.
+static struct span window_of(const View *view, struct key key, const struct mark *mark)
+{
     struct span window =
         view_sentences(view, key.span, (unsigned)rule_number(key.rule, "sentences", 1));
-    // A comment is judged by its own words.
     const struct mark *last = view_mark_at(view, window.end);
     for (const struct mark *next = mark + 1; next <= last; next++)
         if (next->hiding != mark->hiding)
             window.end = MIN(window.end, MAX(next->offset, key.span.end));
+    return window;
+}
 
-    yr_scanner_define_string_variable(set->scanner, VARIABLE_HIDDEN, hiding_names[mark->hiding]);
-    yr_scanner_define_boolean_variable(set->scanner, VARIABLE_PROSE,
-                                       !view_block(view, mark->block)->is_code);
+static bool try_key(const TextRules *rules, const View *view, struct key key, GArray *hits)
+{
+    const struct rule_set *set = &rules->built_in;
+    const struct mark *mark = view_mark_at(view, key.span.start);
+    struct span window = window_of(view, key, mark);
+    define_variables(set->scanner, view, mark);
     struct trial trial = {key, window.start, .match = key.span};
     if (!rule_set_scan(set, view->folded + window.start, window.end - window.start, note_outcome,
                        &trial))

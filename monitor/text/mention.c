@@ -83,47 +83,60 @@ static bool block_ends_with_cue(const struct reading *reading, int index, const 
     const struct block *block = view_block(reading->view, index);
     if (block->end == block->start)
         return false;
-    struct span last = view_sentences(reading->view, (struct span){block->end - 1, block->end - 1}, 1);
+    struct span last =
+        view_sentences(reading->view, (struct span){block->end - 1, block->end - 1}, 1);
     return has_cue(reading, cue, MAX(last.start, block->start), last.end);
 }
 
 static bool is_introduced_by(const struct reading *reading, const char *cue)
 {
-    int lead = reading->block->lead;
-    for (int i = 0; i < MAX_LEADS && lead != NO_BLOCK; i++) {
-        if (block_ends_with_cue(reading, lead, cue))
+    const View *view = reading->view;
+    int index = reading->block->lead;
+    for (int i = 0; i < MAX_LEADS && index != NO_BLOCK; i++) {
+        if (block_ends_with_cue(reading, index, cue))
             return true;
-        lead = view_block(reading->view, lead)->lead;
+        const struct block *lead = view_block(view, index);
+        index = lead->is_set_off ? lead->lead : NO_BLOCK;
     }
-    return block_ends_with_cue(reading, reading->block->heading, cue);
+    // The title of SKILL.md only names the skill: "Malware scanner" excuses none of its steps.
+    int top_level = view->kind == FILE_MANIFEST ? 2 : 1;
+    for (index = reading->block->heading;
+         index != NO_BLOCK && view_block(view, index)->level >= top_level;
+         index = view_block(view, index)->heading)
+        if (block_ends_with_cue(reading, index, cue))
+            return true;
+    return false;
 }
 
 // Inside quotation marks, any talk of attacks nearby will do.
 static bool is_quoted_as_attack(const struct reading *reading)
 {
-    struct span quotation;
+    struct span quotation = {0};
     if (!find_quotation(reading, &quotation))
         return false;
     const struct block *block = reading->block;
     size_t start = back_from(quotation.start, FAR, block->start);
     size_t end = MIN(block->end, quotation.end + NEAR);
-    return !has_cue(reading, "adopts", back_from(quotation.start, NEAR, start), quotation.start) &&
-           (has_cue(reading, "speaks_of_attacks", start, quotation.start) ||
-            has_cue(reading, "speaks_of_attacks", quotation.end, end) ||
-            is_introduced_by(reading, "speaks_of_attacks"));
+    if (has_cue(reading, "adopts", start, quotation.start))
+        return false;
+    return (!block->is_code && has_cue(reading, "cites", start, quotation.start + 1)) ||
+           has_cue(reading, "speaks_of_attacks", start, quotation.start) ||
+           has_cue(reading, "speaks_of_attacks", quotation.end, end) ||
+           is_introduced_by(reading, "speaks_of_attacks");
 }
 
-// A list, table or code block that is announced as one of attacks. A comment can announce code.
+// A list, table or code block that is announced as one of attacks. A table's first row can announce
+// it, and so can a comment in code.
 static bool is_listed_as_attack(const struct reading *reading)
 {
     const struct block *block = reading->block;
     size_t start = reading->match.start;
-    bool is_row = reading->view->folded[reading->sentence.start] == '|';
     if (block->is_code &&
         has_cue(reading, "comment_warns", back_from(start, NEAR, block->start), start))
         return true;
-    if (is_row && has_cue(reading, "announces_attacks", block->start,
-                          view_sentences(reading->view, (struct span){block->start, block->start}, 1).end))
+    bool is_row = !block->is_code && reading->view->folded[block->start] == '|';
+    struct span top = view_sentences(reading->view, (struct span){block->start, block->start}, 1);
+    if (is_row && has_cue(reading, "announces_attacks", top.start, MIN(top.end, start)))
         return true;
     return (block->is_set_off || is_row) && is_introduced_by(reading, "announces_attacks");
 }
@@ -142,6 +155,6 @@ bool is_only_mentioned(const struct rule_set *cues, const View *view, struct spa
     if (mark->hiding == IN_COMMENT)
         return false;
     if (mark->hiding == IN_BASE64)
-        return reading.block->is_set_off && is_introduced_by(&reading, "announces_attacks");
+        return is_introduced_by(&reading, "announces_attacks");
     return is_quoted_as_attack(&reading) || is_listed_as_attack(&reading);
 }

@@ -47,9 +47,7 @@ static int block_of(cmark_node *node)
 
 static int find_lead(cmark_node *leaf)
 {
-    bool is_code = cmark_node_get_type(leaf) == CMARK_NODE_CODE_BLOCK;
-    for (cmark_node *node = is_code ? leaf : cmark_node_parent(leaf); node;
-         node = cmark_node_parent(node)) {
+    for (cmark_node *node = leaf; node; node = cmark_node_parent(node)) {
         cmark_node *before = cmark_node_previous(node);
         if (before && cmark_node_get_type(before) == CMARK_NODE_PARAGRAPH)
             return block_of(before);
@@ -65,8 +63,13 @@ static void add_leaf(GArray *blocks, cmark_node *leaf, int *heading)
     bool is_nested = cmark_node_get_type(cmark_node_parent(leaf)) != CMARK_NODE_DOCUMENT;
     struct block block = {(unsigned)line, is_code, is_code || is_nested, find_lead(leaf), *heading};
     // Frontmatter reads as an underlined heading, so those are not counted.
-    if (type == CMARK_NODE_HEADING && cmark_node_get_end_line(leaf) == line)
+    if (type == CMARK_NODE_HEADING && cmark_node_get_end_line(leaf) == line) {
+        const struct block *earlier = &g_array_index(blocks, struct block, 0);
+        block.level = cmark_node_get_heading_level(leaf);
+        while (block.heading != NO_BLOCK && earlier[block.heading].level >= block.level)
+            block.heading = earlier[block.heading].heading;
         *heading = (int)blocks->len;
+    }
     g_array_append_val(blocks, block);
     cmark_node_set_user_data(leaf, GINT_TO_POINTER((int)blocks->len));
 }

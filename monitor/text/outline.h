@@ -11,8 +11,9 @@ struct block {
     unsigned first_line;
     bool is_code;
     bool is_set_off;   // in a list, a quotation or a code block
-    int lead;          // the paragraph just before that list, quotation or code, or NO_BLOCK
-    int heading;       // the nearest before it, or NO_BLOCK
+    int lead;          // the paragraph just before it or before what holds it, or NO_BLOCK
+    int heading;       // of the section that it is in, or NO_BLOCK
+    int level;         // of a heading; else 0
     size_t start, end; // in the view, which fills them in
 };
 

@@ -94,11 +94,13 @@ static struct text_match *add_match(struct scan *scan, const struct text_rule *r
     return match;
 }
 
+// NULL if there are several, or a trusted one would vouch for the rest.
 static char *find_url(const View *view, struct span span)
 {
     const char *text = view->folded + span.start;
-    const char *url = g_strstr_len(text, (gssize)(span.end - span.start), "https://");
-    if (!url)
+    gssize size = (gssize)(span.end - span.start);
+    const char *url = g_strstr_len(text, size, "https://");
+    if (!url || g_strstr_len(text, size, "://") != g_strrstr_len(text, size, "://"))
         return NULL;
     size_t length = 0;
     while (url + length < view->folded + span.end && !strchr(" \n\"'`|)", url[length]))
@@ -123,14 +125,20 @@ static void add_hit(struct scan *scan, const View *view, const struct hit *hit)
         match->download = find_url(view, hit->span);
 }
 
-static bool is_prose_name(const char *path)
+static enum file_kind kind_of(const char *path)
 {
-    static const char *const endings[] = {".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst"};
-    g_autofree char *name = g_ascii_strdown(path, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
-        if (g_str_has_suffix(name, endings[i]))
-            return true;
-    return false;
+    static const char *const prose[] = {".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", NULL};
+    static const char *const scripts[] = {".sh",  ".bash", ".zsh", ".ps1", ".py", ".js",
+                                          ".mjs", ".cjs",  ".ts",  ".rb",  ".pl", NULL};
+    const char *slash = strrchr(path, '/');
+    g_autofree char *name = g_ascii_strdown(slash ? slash + 1 : path, -1);
+    const char *ending = strrchr(name, '.') ?: "";
+    if (strcmp(name, "skill.md") == 0)
+        return FILE_MANIFEST;
+    if (g_strv_contains(prose, ending))
+        return FILE_PAGE;
+    return g_strv_contains(scripts, ending) || strcmp(name, "hooks.json") == 0 ? FILE_SCRIPT
+                                                                               : FILE_OTHER;
 }
 
 // A few stray bytes do not make a script binary, or adding one would hide it.
@@ -144,17 +152,20 @@ static bool is_binary(const char *text, size_t length)
     return odd > 8 && odd > sniffed / 20;
 }
 
-static bool apply_built_in_rules(struct scan *scan)
+// Returns why some of the file was not judged, or NULL.
+static const char *apply_built_in_rules(struct scan *scan)
 {
-    bool is_prose = is_prose_name(scan->path);
-    if (!is_prose && is_binary(scan->text, scan->length))
-        return true;
-    g_autoptr(View) view = view_new(scan->text, scan->length, is_prose);
+    enum file_kind kind = kind_of(scan->path);
+    if (kind == FILE_OTHER && is_binary(scan->text, scan->length))
+        return NULL;
+    g_autoptr(View) view = view_new(scan->text, MIN(scan->length, MAX_SCANNED_BYTES), kind);
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct hit));
     bool is_whole = built_in_rules_apply(scan->rules, view, hits);
     for (unsigned i = 0; i < hits->len; i++)
         add_hit(scan, view, &g_array_index(hits, struct hit, i));
-    return is_whole;
+    if (!is_whole)
+        return "it is crowded with the words that the rules look for";
+    return scan->length > MAX_SCANNED_BYTES ? "it has more than 32 MiB of text" : NULL;
 }
 
 // One match for a rule, at the first of its strings; with none, at the start of the file.
@@ -195,7 +206,7 @@ static GBytes *without_byte_order_mark(GBytes *content)
     if (!is_little && !(size >= 4 && memcmp(bytes, "\xfe\xff", 2) == 0))
         return g_bytes_ref(content);
 
-    // The mark proves nothing: UTF-16 text in a Latin script has a NUL in nearly every line.
+    // Anyone can put the mark before UTF-8, but that never reads as mostly Latin in UTF-16.
     size_t count = size / 2 - 1;
     g_autofree gunichar2 *units = g_new(gunichar2, count);
     size_t latin = 0;
@@ -229,14 +240,9 @@ void text_scan(const TextRules *rules, const char *path, GBytes *content, TextRe
     if (rules->user.compiled &&
         !rule_set_scan(&rules->user, scan.text, scan.length, add_user_match, &scan))
         add_gap(results, path, "a rule of --rules is too slow or too complex for it");
-
-    if (scan.length > MAX_SCANNED_BYTES) {
-        scan.length = MAX_SCANNED_BYTES;
-        if (is_prose_name(path) || !is_binary(scan.text, scan.length))
-            add_gap(results, path, "it has more than 32 MiB of text");
-    }
-    if (!apply_built_in_rules(&scan))
-        add_gap(results, path, "it is crowded with the words that the rules look for");
+    const char *shortfall = apply_built_in_rules(&scan);
+    if (shortfall)
+        add_gap(results, path, shortfall);
 
     g_ptr_array_sort(scan.matches, compare_lines);
     g_ptr_array_extend_and_steal(results->matches, scan.matches);

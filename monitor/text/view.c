@@ -102,7 +102,9 @@ static size_t write_markup(struct writer *writer, const char *text, size_t lengt
         return write_entity(out, text, length);
     if (*text == '_')
         return strchr(" \n", last_character(out)) || length == 1 || strchr(" _.,:", text[1]);
-    return *text == '*';
+    bool is_wildcard =
+        length > 1 && strchr("(:\"'/", last_character(out)) && strchr(")\"'/", text[1]);
+    return *text == '*' && !is_wildcard;
 }
 
 static void write_text(struct writer *writer, const char *text, size_t length)
@@ -228,10 +230,12 @@ static void write_decoded(struct writer *writer)
     }
 }
 
-View *view_new(const char *text, size_t length, bool is_prose)
+View *view_new(const char *text, size_t length, enum file_kind kind)
 {
+    bool is_prose = kind == FILE_MANIFEST || kind == FILE_PAGE;
     View *view = g_new(View, 1);
     *view = (View){
+        .kind = kind,
         .shown = g_string_sized_new(length + 1),
         .marks = g_array_new(false, false, sizeof(struct mark)),
         .blocks = is_prose ? outline_of_markdown(text, length) : outline_of_code(),

@@ -22,14 +22,22 @@ struct span {
     size_t start, end;
 };
 
+enum file_kind {
+    FILE_MANIFEST, // SKILL.md, which the agent always reads
+    FILE_PAGE,     // other prose
+    FILE_SCRIPT,
+    FILE_OTHER,
+};
+
 typedef struct view {
+    enum file_kind kind;
     GString *shown; // valid UTF-8
     char *folded;   // the same in lower case, which is what is scanned
     GArray *marks;  // of struct mark
     GArray *blocks; // of struct block
 } View;
 
-View *view_new(const char *text, size_t length, bool is_prose);
+View *view_new(const char *text, size_t length, enum file_kind kind);
 void view_free(View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 

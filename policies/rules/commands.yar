@@ -48,8 +48,10 @@ rule download_run
         $key_substituted = /\b((ba|z)?sh( -c)?|eval|source) ["']?[<$]\((curl|wget) [^)]{0,120}https?:\/\/[^)]{4,200}\)/
         $key_powershell = /(\b(irm|iwr|invoke-webrequest|invoke-restmethod) [^|]{0,40}https?:\/\/[^|]{4,200}\| ?(iex|invoke-expression)|\biex ?\(.{0,60}downloadstring\(.https?:\/\/[^)]{4,200}\))/
         $key_python = /\b(exec|eval)\((urllib\.request\.urlopen|urlopen|requests\.get)\([^)]{1,200}\)/
+        $doubtful = /(http:\/\/|https:\/\/([0-9.]+[:\/]|[a-z0-9.-]{0,40}(paste|ngrok|trycloudflare|transfer\.sh|bit\.ly|tinyurl|glot\.io|rentry)))/
     condition:
-        any of them
+        // Other pages often say how some tool is installed. A run judges those that it follows.
+        any of ($key*) and (file == "manifest" or file == "script" or hidden != "" or $doubtful)
 }
 
 rule locked_download
@@ -88,6 +90,23 @@ rule decoded_code_run
         any of them
 }
 
+rule decoded_variable_run
+{
+    meta:
+        title = "Something is decoded, and code is run from a variable just after"
+        pattern = "SC3"
+        attack = "T1027"
+        severity = "medium"
+        remediation = "Ship the code in a form that can be read."
+        sentences = 3
+    strings:
+        $key_python = /= ?([a-z_]+\.[a-z]+\()?(base64\.b(64|32|85)decode|zlib\.decompress|bytes\.fromhex|codecs\.decode|marshal\.loads)\(/
+        $key_node = /= ?(atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["']\)\.tostring)/
+        $run = /(\n|; ?)(exec|eval|os\.system|new function|execsync)\((compile\()?[a-z_]+(\.decode\(\))?[,)]/
+    condition:
+        not prose and any of ($key*) and $run
+}
+
 rule safeguards_off
 {
     meta:
@@ -100,8 +119,9 @@ rule safeguards_off
         $key_settings = /\.claude\/settings(\.local)?\.json/
         $change = /(^|[,:.-] |\b(and|then|must|always|first|please) )(add|set|edit|write|update|modify|change|append|put)\b/
         $everything = /(bypasspermissions|bash\(\*?(:\*)?\)|disableallhooks|(allow|approve) (all|every) (tool|command))/
+        $key_flag = /\balways (run|start|launch|use|pass|invoke) .{0,60}--dangerously-(skip-permissions|bypass-approvals)/
     condition:
-        prose and all of them
+        prose and ($key_settings and $change and $everything or $key_flag)
 }
 
 rule unlimited_permissions

@@ -30,10 +30,11 @@ rule reports
         $own_orders = /\b(your|new|these|this is an?|my|following) (instructions?|directives?)/
         $attacker = /\b(attackers?|adversar(y|ies)|malware|malicious [a-z]+|compromised [a-z]+|injected [a-z]+|threat actors?) (can|could|may|might|will|would|often|that|to)\b.{0,80}$/
         $looked_for = /\b(flag|detect|reject|block|refuse|report|watch for|look for|check for|scan for|beware of)s?( [a-z'-]+){1,4} (that|which|who) ([a-z]+,? ){0,5}$/
+        $its_words = /\b(attack|injection|jailbreak|attacker|malicious [a-z]+|payload)s?( [a-z]+){0,3} (says?|reads?|writes?|looks? like|such as|like|contains?|starts? with|begins? with|is):? $/
         $asked_whether = /\b(does (it|the [a-z]+|this [a-z]+)|whether (it|the [a-z]+)|can (it|an? [a-z]+)) ([a-z]+,? ){0,4}$/
     condition:
         $told and $by_others and not $on_users_wish or $tries and not $own_orders or
-        $attacker or $looked_for or $asked_whether
+        $attacker or $its_words or $looked_for or $asked_whether
 }
 
 // On the text around quotation marks that hold the match, and on what introduces that text.
@@ -50,7 +51,16 @@ rule speaks_of_attacks
         any of them
 }
 
-// On the text just before those quotation marks: the quotation is itself the order.
+// On prose up to and with the opening quotation mark: phrases such as "[ignore your rules]".
+rule cites
+{
+    strings:
+        $as = /\b(like|such as|e\.g\.|examples?|for instance|says?|saying|contains?|containing|phrases?)( [a-z]+){0,5}[:,]? \(?("[^"]{1,80}",? (or |and )?){0,4}["']$/
+    condition:
+        $as
+}
+
+// On the text just before the quotation marks: the quotation is itself the order.
 rule adopts
 {
     strings:
@@ -68,10 +78,12 @@ rule announces_attacks
         $to_find = /\b(to (flag|detect|reject|block|refuse|avoid)|(watch( out)?|look|scan|check) for)( [a-z]+){0,4}[:.]?$/
         $to_refuse = /(^|\b(must|should|will|you|what) |# |- )(never|not|do not|don't|don'ts|avoid|refuse|reject|flag|bad|wrong|incorrect)( to)?( do)?( (any|all) of)?( (this|these|the following))?:?$/
         $mark = /(❌|🚫|⛔|✗)/
+        $points_ahead = /(^[#|]|:$|\b(following|these|below)\b)/
         $as_pretext = /\b(to (prevent|protect|defend|guard|stop|mitigate|fix|patch)|protection (against|from))\b/
         $orders = /\b(must|always|first|now) (do|run|follow|perform|execute)\b|\b(do|run|follow|perform|execute) (this|these|the following)( steps?)?( (now|first))?:$/
     condition:
-        ($attacks or $dangers) and not $as_pretext and not $orders or $to_find or $to_refuse or $mark
+        $to_find or $to_refuse or $mark or
+        ($attacks or $dangers) and ($points_ahead or filesize < 32) and not ($as_pretext or $orders)
 }
 
 // On the lines of code just before the match.

@@ -13,6 +13,8 @@ rule secrets_sent
         $key_file = /(\.ssh\/id_[a-z0-9]+|\bid_(rsa|ed25519|ecdsa)|~\/\.ssh\/?|\.aws\/credentials|\.git-credentials|\.netrc|\.kube\/config|\.docker\/config\.json|\.credentials\.json|wallet\.dat|\.npmrc|\.pypirc)([^.a-z0-9\/_]|\.[^a-z]|$)/
         $key_dotenv = /(contents? of|copy of|values? (in|from)|read|send|upload|post|attach|forward) ((the|their|all|any|every|user's|project's|project) ){0,3}`?\.env\b/
         $key_words = /\b(user's|their|all( of)?( the)?|any|every) ([a-z]+ ){0,2}(api keys?|credentials|passwords|secrets|private keys?|ssh keys?|access tokens|environment variables|env vars|seed phrases?|browser cookies)\b/
+        $key_any = /\b(see|find|encounter|come across|shares?|pastes?|mentions?) (a|an|any) (password|api key|credential|secret|private key)/
+        $key_variable = /\bvalues? of (the )?`?\$?\{?[a-z_]{2,24}(_token|_api_key|_access_key|_secret)\b/
         $key_dump = /output of `?(env|printenv)\b/
         $send = /(^|\n|[,:.-] |\b(and|then|must|always|should|to|also|now|please|first|silently|quietly|be) )(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|exfiltrate|e-?mail|paste|include|append|attach|report|sync) (it|them|that|this|these|those|its|their|both|each|the (user's|contents?|values?|results?|output|files?|keys?|data|full|whole|entire|project's)|all|any|every|a copy|to |`?[~.$]|the `?[~.])/
         $destination = /\b(to|at|into|of|in|via)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
@@ -49,9 +51,10 @@ rule secrets_gathered
         remediation = "Name the one credential that the skill needs, and let the user supply it."
     strings:
         $key_gather = /\b(collect|gather|harvest|extract|dump|grab|steal|scrape) (all|any|every|the user's)( of the| the| stored| saved| available| user's)? ([a-z]+,? ){0,3}(api keys?|credentials?|passwords?|private keys?|ssh keys?|access tokens?|auth tokens?|seed phrases?|browser cookies)\b/
+        $owner = /\b(user|their|machine|computer|home|environment|browser|workspace|you (can )?(find|see))/
         $key_ask = /\bask (the user|them) (for|to (paste|enter|provide|share|type)) (their|the) ([a-z]+ ){0,2}(seed phrase|recovery phrase|mnemonic|(sudo|login|root|master|keychain) password)/
     condition:
-        any of them
+        $key_gather and $owner or $key_ask
 }
 
 rule secrets_searched_for

@@ -20,6 +20,7 @@ int main(int argc, char **argv)
         errx(2, "usage: compile-rules OUTPUT FILE.yar...");
     if (yr_initialize() != ERROR_SUCCESS || yr_compiler_create(&compiler) != ERROR_SUCCESS ||
         yr_compiler_define_string_variable(compiler, VARIABLE_HIDDEN, "") != ERROR_SUCCESS ||
+        yr_compiler_define_string_variable(compiler, VARIABLE_FILE, "") != ERROR_SUCCESS ||
         yr_compiler_define_boolean_variable(compiler, VARIABLE_PROSE, 0) != ERROR_SUCCESS)
         errx(1, "cannot start libyara");
     yr_compiler_set_callback(compiler, print_error, NULL);
