@@ -38,10 +38,11 @@ static __always_inline void *ring_of(const struct jail_state *jail)
 
 static __always_inline __u32 number_at_level(struct pid *pid, __u32 level)
 {
+    enum { LEVEL_MASK = 63 }; // pid namespaces nest 32 deep at most
     __u32 number = 0;
     const void *first = __builtin_preserve_access_index(&pid->numbers);
     bpf_probe_read_kernel(&number, sizeof number,
-                          first + (__u64)level * bpf_core_type_size(struct upid));
+                          first + (level & LEVEL_MASK) * bpf_core_type_size(struct upid));
     return number;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/shm.h>
@@ -84,7 +85,7 @@ static void bytes(void)
     CALL(preadv, fd, &into, 1, 0L, 0L);
     CALL(pwritev2, fd, pieces, 2, 0L, 0L, 0L);
     CALL(preadv2, fd, &into, 1, 0L, 0L, 0L);
-    CALL(write, fd, buffer, sizeof buffer);
+    CALL(write, fd, memset(buffer, 1, sizeof buffer), sizeof buffer);
     CALL(mmap, NULL, 4096L, PROT_READ, MAP_PRIVATE, fd, 0L);
     CALL(copy_file_range, fd, &(long){0}, other, NULL, 3L, 0L);
 
@@ -175,7 +176,7 @@ static void processes(char *self)
     if (vfork() == 0) // NOLINT(clang-analyzer-security.insecureAPI.vfork)
         _exit(4);
     wait(NULL);
-    CALL(kill, getpid(), SIGTERM);
+    CALL(kill, getpid(), SIGKILL);
 }
 
 int main(int count, char **arguments)
