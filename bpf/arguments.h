@@ -19,6 +19,21 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
     return value < limit ? value : limit;
 }
 
+static __always_inline const volatile struct call_rule *rule_for(int number, bool is_i386)
+{
+    return &settings.rules[index_up_to(is_i386 ? RULE_COUNT : (__u32)number, RULE_COUNT - 1)];
+}
+
+static __always_inline const volatile struct call_rule *rule_of(const struct draft *draft)
+{
+    return rule_for(draft->event.number, draft->event.flags & RAW_I386);
+}
+
+static __always_inline enum arg_type type_of(const volatile struct call_rule *rule, __u64 slot)
+{
+    return rule->args[index_up_to(slot, ARG_INDEX_MASK)];
+}
+
 static __always_inline bool read_user(struct draft *draft, void *to, __u32 size, __u64 address)
 {
     if (bpf_probe_read_user(to, size, (void *)address) == 0)
@@ -79,43 +94,45 @@ __noinline int add_iovecs(struct draft *draft, __u32 slot, __u64 address, __u64 
     return 0;
 }
 
-__noinline int add_address(struct draft *draft, __u32 slot, __u64 address, __u32 size)
+static __always_inline bool size_of_address_out(struct draft *draft, __u64 address, __u64 *size)
 {
-    if (!draft || !address || size == 0)
-        return 0;
-    add_user_bytes(draft, FIELD_ADDRESS, slot, address, at_most(size, LONGEST_ADDRESS));
-    // The name of a unix socket may be relative.
-    if (draft->opened.object.type == OBJECT_UNIX)
+    __u32 filled;
+    if (draft->event.ret < 0 || !address || !read_user(draft, &filled, sizeof filled, address))
+        return false;
+    *size = filled;
+    return true;
+}
+
+// Adds the data of a message, and gives its address.
+static __always_inline bool add_message(struct draft *draft, __u32 slot, __u64 *address,
+                                        __u64 *size, bool is_one_of_many)
+{
+    struct user_mmsghdr message = {0};
+    __u64 wanted = is_one_of_many ? sizeof message : sizeof message.header;
+    if (!read_user(draft, &message, wanted, *address + draft->event.part * sizeof message))
+        return false;
+    if (is_one_of_many)
+        draft->moved = message.length;
+    add_iovecs(draft, slot, message.header.iov, message.header.iov_count);
+    *address = message.header.name;
+    *size = message.header.name_length;
+    return true;
+}
+
+// For the types that are or hold a socket address. That of a unix socket may be a relative name.
+static __always_inline void add_address(struct draft *draft, __u32 slot, enum arg_type type,
+                                        __u64 address, __u64 size)
+{
+    if (type == ARG_ADDRESS_OUT && !size_of_address_out(draft, size, &size))
+        return;
+    if ((type == ARG_MESSAGE || type == ARG_MESSAGES) &&
+        !add_message(draft, slot, &address, &size, type == ARG_MESSAGES))
+        return;
+    if (address && (__u32)size > 0 &&
+        add_user_bytes(draft, FIELD_ADDRESS, slot, address,
+                       at_most((__u32)size, LONGEST_ADDRESS)) &&
+        draft->opened.object.type == OBJECT_UNIX)
         add_folder(draft, slot, AT_FDCWD);
-    return 0;
-}
-
-static __always_inline void add_address_out(struct draft *draft, __u32 slot, __u64 address,
-                                            __u64 size_address)
-{
-    __u32 size;
-    if (address && draft->event.ret >= 0 && read_user(draft, &size, sizeof size, size_address))
-        add_address(draft, slot, address, size);
-}
-
-__noinline int add_message(struct draft *draft, __u32 slot, __u64 address)
-{
-    struct user_msghdr header;
-    if (!draft || !read_user(draft, &header, sizeof header, address))
-        return 0;
-    add_address(draft, slot, header.name, header.name_length);
-    add_iovecs(draft, slot, header.iov, header.iov_count);
-    return 0;
-}
-
-static __always_inline void add_next_message(struct draft *draft, __u32 slot, __u64 first)
-{
-    struct user_mmsghdr *message = (struct user_mmsghdr *)first + draft->event.part;
-    __u32 sent = 0;
-    if (draft->event.ret > 0)
-        read_user(draft, &sent, sizeof sent, (__u64)&message->length);
-    draft->moved = sent;
-    add_message(draft, slot, (__u64)message);
 }
 
 static long add_argv_item(__u32 index, struct loop *loop)
@@ -146,25 +163,19 @@ static __always_inline void add_path(struct draft *draft, __u32 slot, __u64 addr
     if (first < 0 || first == '/' || (rule->returns_fd && draft->event.ret >= 0))
         return;
     __u64 before = slot - 1;
-    PIN(before);
-    bool has_folder = before < CALL_MAX_ARGS && rule->args[before] == ARG_FOLDER;
+    bool has_folder = type_of(rule, before) == ARG_FOLDER;
     add_folder(draft, slot, has_folder ? (int)argument(draft, before) : AT_FDCWD);
-}
-
-static __always_inline const volatile struct call_rule *rule_of(__u64 number)
-{
-    PIN(number);
-    return number < RULE_COUNT ? &settings.rules[number] : NULL;
 }
 
 __noinline int add_argument(struct draft *draft, __u64 slot)
 {
-    const volatile struct call_rule *rule = draft ? rule_of((__u32)draft->event.number) : NULL;
-    if (!rule || slot >= CALL_MAX_ARGS)
+    if (!draft)
         return 0;
+    const volatile struct call_rule *rule = rule_of(draft);
     __u64 value = argument(draft, slot);
     __u64 next = argument(draft, slot + 1);
-    switch (rule->args[slot]) {
+    enum arg_type type = type_of(rule, slot);
+    switch (type) {
     case ARG_FD:
     case ARG_SOURCE:
         return add_fd(draft, slot, (int)value);
@@ -189,14 +200,10 @@ __noinline int add_argument(struct draft *draft, __u64 slot)
     case ARG_IOVEC:
         return draft->event.flags & RAW_INWARD ? 0 : add_iovecs(draft, slot, value, next);
     case ARG_ADDRESS:
-        return add_address(draft, slot, value, next);
     case ARG_ADDRESS_OUT:
-        add_address_out(draft, slot, value, next);
-        return 0;
     case ARG_MESSAGE:
-        return add_message(draft, slot, value);
     case ARG_MESSAGES:
-        add_next_message(draft, slot, value);
+        add_address(draft, slot, type, value, next);
         return 0;
     default:
         return 0;

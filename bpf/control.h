@@ -4,8 +4,9 @@
 #include "bpf/event.h"
 
 enum {
-    RULE_COUNT = 512,
+    RULE_COUNT = 512, // the last is empty, and stands for all beyond it
     NO_ARG = CALL_MAX_ARGS,
+    ARG_INDEX_MASK = 7,
     // The readers are woken this many times for each ring's worth of events.
     WAKES_PER_RING = 16,
 };
@@ -14,7 +15,7 @@ enum {
 enum call_when {
     WHEN_NEVER,
     WHEN_ALWAYS,
-    WHEN_FAILED,     // success has a tracepoint of its own
+    WHEN_FAILED,     // success is an event of another sort
     WHEN_NEWS,       // it read something that this process has not had yet
     WHEN_MAPPED,     // the same for mmap()
     WHEN_DUPLICATED, // fcntl(F_DUPFD)
@@ -29,7 +30,7 @@ struct call_rule {
     // Positions of arguments, or NO_ARG.
     __u8 source;
     __u8 receive_flags;
-    __u8 args[CALL_MAX_ARGS];
+    __u8 args[ARG_INDEX_MASK + 1];
 };
 
 // Fixed before the programs are loaded.

@@ -1,10 +1,11 @@
 // A record while it is being put together.
 //
 // Functions that are not static are verified once, on their own, which keeps loading fast. The
-// verifier then knows nothing of their callers, hence their checks for NULL and of sizes.
+// verifier then knows nothing of their callers, hence their checks for NULL and of sizes. Calls
+// may nest eight deep, callbacks included, and several chains here are that long.
 #pragma once
 
-#include "bpf/event.h"
+#include "bpf/control.h"
 #include "bpf/kernel.h"
 
 enum {
@@ -42,12 +43,10 @@ struct draft {
     char fields[LAST_FIELD_AT + LARGEST_FIELD];
 };
 
-// Where tracepoints are preemptible one program can interrupt another, though never itself.
-enum draft_owner { DRAFT_OF_CALLS, DRAFT_OF_EXECS, DRAFT_OWNERS };
-
+// The kernel never runs one program twice at once on a processor.
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, DRAFT_OWNERS);
+    __uint(max_entries, 1);
     __type(key, __u32);
     __type(value, struct draft);
 } drafts SEC(".maps");
@@ -59,17 +58,32 @@ struct loop {
     __u32 slot;
 };
 
+struct jail_loop {
+    struct draft *draft;
+    struct jail_state *jail;
+};
+
 enum { LOOP_ON, LOOP_END };
 
 // Keeps the compiler from checking one copy of a value and using another.
 #define PIN(value) asm volatile("" : "+r"(value))
 
-static __always_inline struct draft *begin_draft(__u32 owner, enum raw_what what)
+// An index whose bound every verifier can see, however the compiler arranges the code. LAST + 1 is
+// a power of two.
+static __always_inline __u64 index_up_to(__u64 index, __u64 last)
 {
-    struct draft *draft = bpf_map_lookup_elem(&drafts, &owner);
+    index = index < last ? index : last;
+    PIN(index);
+    return index & last;
+}
+
+static __always_inline struct draft *begin_draft(void)
+{
+    __u32 first = 0;
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &first);
     if (!draft)
         return NULL;
-    draft->event = (struct raw_event){.what = what};
+    draft->event = (struct raw_event){.what = RAW_CALL};
     draft->opened.fd = -1;
     draft->sink = 0;
     draft->used = 0;
@@ -83,10 +97,11 @@ static __always_inline __u64 draft_size(const struct draft *draft)
     return sizeof draft->event + (used < sizeof draft->fields ? used : sizeof draft->fields);
 }
 
+// Past the last argument this is some other member of the event.
 static __always_inline __u64 argument(const struct draft *draft, __u64 index)
 {
-    PIN(index);
-    return index < CALL_MAX_ARGS ? draft->event.args[index] : 0;
+    const __u64 *args = draft->event.args;
+    return args[index_up_to(index, ARG_INDEX_MASK)];
 }
 
 // Room for LARGEST_FIELD bytes, or NULL.
@@ -126,9 +141,13 @@ __noinline int add_user_bytes(struct draft *draft, __u32 type, __u32 slot, __u64
     return true;
 }
 
-// Ends a field that a string was read into. Returns the string's first byte, or -1.
-static __always_inline int close_string(struct draft *draft, struct raw_field *field, long size)
+// Returns the string's first byte, or -1.
+__noinline int add_user_string(struct draft *draft, __u32 type, __u32 slot, __u64 address)
 {
+    struct raw_field *field = draft ? open_field(draft, type, slot) : NULL;
+    if (!field)
+        return -1;
+    long size = bpf_probe_read_user_str(field + 1, RAW_MAX_PATH + 1, (void *)address);
     if (size <= 0) {
         draft->event.flags |= RAW_UNREADABLE;
         return -1;
@@ -137,13 +156,4 @@ static __always_inline int close_string(struct draft *draft, struct raw_field *f
         draft->event.flags |= RAW_TRUNCATED;
     close_field(draft, field, size - 1);
     return *(__u8 *)(field + 1);
-}
-
-__noinline int add_user_string(struct draft *draft, __u32 type, __u32 slot, __u64 address)
-{
-    struct raw_field *field = draft ? open_field(draft, type, slot) : NULL;
-    if (!field)
-        return -1;
-    return close_string(draft, field,
-                        bpf_probe_read_user_str(field + 1, RAW_MAX_PATH + 1, (void *)address));
 }

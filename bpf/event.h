@@ -17,8 +17,9 @@ enum {
 enum raw_what {
     RAW_CALL,       // a syscall has returned
     RAW_FORK,       // a syscall has made a task, whose id is `ret`
+    RAW_EXEC_START, // an exec has succeeded; its flags belong to the RAW_EXEC of this thread
+    RAW_ARGV_PIECE, // for the same, from offset `part`
     RAW_EXEC,       // args[0] is the parent's pid, args[1] the size of argv
-    RAW_ARGV_PIECE, // of the RAW_EXEC that this thread sends next, from offset `part`
     RAW_EXIT,       // `ret` is the wait status
     RAW_SIGNAL,     // signal `number` is delivered
     RAW_MARKER,     // PID 1 announces step args[1]
@@ -32,8 +33,8 @@ enum raw_flag {
     RAW_SHARED = 1 << 4,        // a mapping that can be written through
     RAW_INWARD = 1 << 5,        // an ARG_PIPE_END was the reading end
     RAW_THREAD = 1 << 6,        // RAW_FORK of a thread
-    RAW_SCRIPT = 1 << 7,        // RAW_EXEC by way of an interpreter
-    RAW_BY_DESCRIPTOR = 1 << 8, // RAW_EXEC of "/dev/fd/N" or "/dev/fd/N/NAME" by execveat()
+    RAW_SCRIPT = 1 << 7,        // an exec by way of an interpreter
+    RAW_BY_DESCRIPTOR = 1 << 8, // an exec of "/dev/fd/N" or "/dev/fd/N/NAME" by execveat()
 };
 
 struct raw_event {

@@ -52,11 +52,12 @@ static __always_inline __s64 count_bytes(struct box *box, __u64 stream, __s64 ch
 }
 
 // A new unix socket may have the token of an old one that was closed with bytes in it.
-static __always_inline void forget_stream(__u64 name)
+__noinline int forget_stream(__u64 name)
 {
     struct box *box = box_of(name);
     if (box && box->stream == name)
         box->unread = 0;
+    return 0;
 }
 
 // Call it after the write's own event has been sent, so that no read that it explains comes first.

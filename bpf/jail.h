@@ -38,17 +38,12 @@ static __always_inline void *ring_of(const struct jail_state *jail)
 
 static __always_inline __u32 number_at_level(struct pid *pid, __u32 level)
 {
-    enum { LEVEL_MASK = 63 }; // pid namespaces nest 32 deep at most
+    enum { OFFSET_MASK = 0xfff }; // changes nothing, and gives the verifier a bound
     __u32 number = 0;
     const void *first = __builtin_preserve_access_index(&pid->numbers);
     bpf_probe_read_kernel(&number, sizeof number,
-                          first + (level & LEVEL_MASK) * bpf_core_type_size(struct upid));
+                          first + (level * bpf_core_type_size(struct upid) & OFFSET_MASK));
     return number;
-}
-
-static __always_inline __u32 pid_in(const struct jail_state *jail, struct task_struct *task)
-{
-    return number_at_level(BPF_CORE_READ(task, group_leader, thread_pid), jail->pid_level);
 }
 
 // False for the jail's set-up, for PID 1, and for a step's process before its first exec.

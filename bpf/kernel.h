@@ -141,7 +141,8 @@ struct pid {
 };
 
 struct mm_struct {
-    unsigned long arg_start, arg_end;
+    unsigned long arg_start, arg_end, env_end;
+    struct file *exe_file;
 };
 
 struct signal_struct {
@@ -171,7 +172,6 @@ struct task_struct {
 };
 
 struct linux_binprm {
-    struct file *file;
     const char *filename, *interp, *fdpath;
 };
 

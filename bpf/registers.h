@@ -11,7 +11,7 @@
 #include <asm/ptrace.h>
 #include <asm/unistd_64.h>
 
-enum { TS_COMPAT = 2 };
+enum { TS_COMPAT = 2, I386_EXECVE = 11, AFTER_SIGRETURN = -1 };
 
 static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
 {
@@ -26,6 +26,12 @@ static __always_inline int call_number(struct task_struct *task)
 static __always_inline bool call_is_i386(struct task_struct *task)
 {
     return task->thread_info.status & TS_COMPAT;
+}
+
+// After an exec that has succeeded, the number is that of execve() in the new program's ABI.
+static __always_inline bool call_is_exec(struct task_struct *task)
+{
+    return call_number(task) == (call_is_i386(task) ? I386_EXECVE : __NR_execve);
 }
 
 // The kernel keeps the argument registers until the call has returned.

@@ -30,7 +30,10 @@ bool trace_stage_attach(struct run *run, struct error *err)
 {
     auto_fd events = create_file_at(run->directory.fd, EVENTS_LOG, err);
     auto_fd strace = events < 0 ? -1 : create_file_at(run->directory.fd, STRACE_LOG, err);
-    return strace >= 0 && worker_send(&run->tracer, json_object(), FD_LIST(events, strace), err);
+    json_auto_t *attached =
+        strace < 0 ? NULL
+                   : run_ask(run, &run->tracer, json_object(), FD_LIST(events, strace), NULL, err);
+    return attached != NULL;
 }
 
 bool trace_stage_confirm(struct run *run, struct error *err)

@@ -8,7 +8,7 @@
 
 // clang-format off
 static const struct call calls[RULE_COUNT] = {
-    // Processes. Those that succeed come from the scheduler's tracepoints.
+    // Processes. A source has other records for those that succeed.
     CALL(clone, FORK, FAILED, 0, ARG_CLONE_FLAGS, ARG_POINTER),
     CALL(fork, FORK, FAILED, 0, ARG_NONE),
     CALL(vfork, FORK, FAILED, 0, ARG_NONE),

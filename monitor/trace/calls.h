@@ -8,7 +8,8 @@
 
 #define EVENT_KINDS(X)                                                                             \
     X(OTHER, "other")                                                                              \
-    X(FORK, "fork") X(THREAD, "thread") X(EXEC, "exec") X(EXIT, "exit") X(SIGNAL, "signal")        \
+    X(FORK, "fork")                                                                                \
+    X(THREAD, "thread") X(EXEC, "exec") X(EXIT, "exit") X(SIGNAL, "signal")                        \
         X(SIGNALLED, "signalled") X(OPEN, "open") X(READ, "read") X(WRITE, "write")                \
             X(COPY, "copy") X(LIST, "list") X(CREATE, "create") X(TRUNCATE, "truncate")            \
                 X(RENAME, "rename") X(LINK, "link") X(SYMLINK, "symlink") X(REMOVE, "remove")      \

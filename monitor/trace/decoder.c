@@ -23,25 +23,43 @@ struct process {
     uint32_t has_ended : 1;
 };
 
+struct started_exec {
+    unsigned flags;
+    GString *argv;
+};
+
 struct decoder {
     struct refusal_test refusal;
     int64_t clock_offset_us;
     bool has_seen_marker;
     uint32_t step;             // the last that PID 1 announced
     struct process *processes; // by pid; only the pages in use take memory
-    GHashTable *argv_pieces;   // thread id to GString
+    GHashTable *execs;         // a thread to its struct started_exec
 
     // What the current event points into.
     struct record_space fields;
     struct value_space values;
     struct subjects subjects;
     struct trace_exec exec;
-    GString *argv, *call_name;
+    struct started_exec *last_exec;
+    GString *call_name;
 };
 
-static void free_string(gpointer string)
+static void free_string(GString *string)
 {
     g_string_free(string, TRUE);
+}
+
+static struct started_exec *started_exec_new(unsigned flags)
+{
+    return g_memdup2(&(struct started_exec){flags, g_string_new(NULL)},
+                     sizeof(struct started_exec));
+}
+
+static void started_exec_free(gpointer exec)
+{
+    free_string(((struct started_exec *)exec)->argv);
+    g_free(exec);
 }
 
 Decoder *decoder_new(struct refusal_test refusal)
@@ -50,12 +68,12 @@ Decoder *decoder_new(struct refusal_test refusal)
     decoder->refusal = refusal;
     decoder->clock_offset_us = g_get_real_time() - g_get_monotonic_time();
     decoder->processes = g_new0(struct process, PID_LIMIT);
-    decoder->argv_pieces = g_hash_table_new_full(NULL, NULL, NULL, free_string);
+    decoder->execs = g_hash_table_new_full(NULL, NULL, NULL, started_exec_free);
     decoder->fields.items = g_string_new(NULL);
     for (size_t i = 0; i < CALL_MAX_ARGS; i++)
         decoder->values.text[i] = g_string_new(NULL);
     subjects_start(&decoder->subjects);
-    decoder->argv = g_string_new(NULL);
+    decoder->last_exec = started_exec_new(0);
     decoder->call_name = g_string_new(NULL);
     return decoder;
 }
@@ -63,12 +81,12 @@ Decoder *decoder_new(struct refusal_test refusal)
 void decoder_free(Decoder *decoder)
 {
     g_free(decoder->processes);
-    g_hash_table_unref(decoder->argv_pieces);
+    g_hash_table_unref(decoder->execs);
     free_string(decoder->fields.items);
     for (size_t i = 0; i < CALL_MAX_ARGS; i++)
         free_string(decoder->values.text[i]);
     subjects_clear(&decoder->subjects);
-    free_string(decoder->argv);
+    started_exec_free(decoder->last_exec);
     free_string(decoder->call_name);
     g_free(decoder);
 }
@@ -78,27 +96,29 @@ bool decoder_has_seen_marker(const Decoder *decoder)
     return decoder->has_seen_marker;
 }
 
-static void keep_argv_piece(Decoder *decoder, const struct raw_event *raw, size_t size)
+static void start_exec(Decoder *decoder, const struct raw_event *raw)
 {
-    // Pieces are left over only when their exec was lost.
+    // One is left over only when its end was lost.
     enum { MOST_EXECS_AT_ONCE = 1024 };
-    gpointer thread = GUINT_TO_POINTER(raw->tid);
-    if (g_hash_table_size(decoder->argv_pieces) > MOST_EXECS_AT_ONCE)
-        g_hash_table_remove_all(decoder->argv_pieces);
-    if (raw->part == 0)
-        g_hash_table_insert(decoder->argv_pieces, thread, g_string_new(NULL));
-    GString *argv = g_hash_table_lookup(decoder->argv_pieces, thread);
-    if (argv && argv->len == raw->part && argv->len < RAW_MAX_ARGV)
-        put_bytes(argv, (const char *)(raw + 1), size - sizeof *raw);
+    if (g_hash_table_size(decoder->execs) > MOST_EXECS_AT_ONCE)
+        g_hash_table_remove_all(decoder->execs);
+    g_hash_table_insert(decoder->execs, GUINT_TO_POINTER(raw->tid), started_exec_new(raw->flags));
 }
 
-static struct span take_argv(Decoder *decoder, uint32_t thread)
+static void keep_argv_piece(Decoder *decoder, const struct raw_event *raw, size_t size)
 {
-    gpointer argv = NULL;
-    g_hash_table_steal_extended(decoder->argv_pieces, GUINT_TO_POINTER(thread), NULL, &argv);
-    free_string(decoder->argv);
-    decoder->argv = argv ? argv : g_string_new(NULL);
-    return span_of(decoder->argv);
+    struct started_exec *exec = g_hash_table_lookup(decoder->execs, GUINT_TO_POINTER(raw->tid));
+    if (exec && exec->argv->len == raw->part && exec->argv->len < RAW_MAX_ARGV)
+        put_bytes(exec->argv, (const char *)(raw + 1), size - sizeof *raw);
+}
+
+static const struct started_exec *take_exec(Decoder *decoder, uint32_t thread)
+{
+    gpointer exec = NULL;
+    g_hash_table_steal_extended(decoder->execs, GUINT_TO_POINTER(thread), NULL, &exec);
+    started_exec_free(decoder->last_exec);
+    decoder->last_exec = exec ? exec : started_exec_new(RAW_TRUNCATED);
+    return decoder->last_exec;
 }
 
 // The registers are gone by the time that an exec has succeeded. Of execveat() the kernel has kept
@@ -124,8 +144,10 @@ static void recall_exec_args(struct span name, struct trace_event *event)
 
 static void read_exec(Decoder *decoder, const struct record *record, struct trace_event *event)
 {
+    const struct started_exec *exec = take_exec(decoder, event->tid);
     event->kind = CALL_EXEC;
-    event->argv = take_argv(decoder, event->tid);
+    event->flags |= exec->flags;
+    event->argv = span_of(exec->argv);
     if (event->argv.size != record->event->args[1])
         event->flags |= RAW_TRUNCATED;
     recall_exec_args(record->slots[0].text, event);
@@ -234,6 +256,10 @@ enum decoded decoder_read(Decoder *decoder, const struct raw_event *raw, size_t 
 {
     if (size < sizeof *raw || raw->pid >= PID_LIMIT || raw->what > RAW_MARKER)
         return DECODED_DAMAGE;
+    if (raw->what == RAW_EXEC_START) {
+        start_exec(decoder, raw);
+        return DECODED_NOTHING;
+    }
     if (raw->what == RAW_ARGV_PIECE) {
         keep_argv_piece(decoder, raw, size);
         return DECODED_NOTHING;

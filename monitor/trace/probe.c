@@ -14,27 +14,12 @@
 typedef struct bpf_object BpfObject;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfObject, bpf_object__close)
 
-// libbpf would print the verifier's log in place of our one line.
-static void choose_messages(void)
-{
-    if (!getenv("SKILLRUN_DEBUG_BPF"))
-        libbpf_set_print(NULL);
-}
-
-static BpfObject *open_object(const char *types_path, struct error *err)
-{
-    const struct embedded_file *file = embedded_find("programs/trace_bpf");
-    struct bpf_object_open_opts options = {
-        .sz = sizeof options, .object_name = "trace", .btf_custom_path = types_path};
-    BpfObject *object = bpf_object__open_mem(file->data, file->size, &options);
-    if (!object)
-        error_set(err, errno, "cannot read the eBPF programs");
-    return object;
-}
+// Untouched unless loading fails.
+enum { LOG_SIZE = 8 << 20 };
 
 // libbpf takes the excerpt only as a path, and only as it opens the object that says what is in it.
 // So the path is that of a descriptor which is then made to stand for the excerpt.
-static BpfObject *open_for_this_kernel(int *types_fd, struct error *err)
+static BpfObject *open_object(int *types_fd, char *log, struct error *err)
 {
     *types_fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
     if (*types_fd < 0) {
@@ -43,8 +28,18 @@ static BpfObject *open_for_this_kernel(int *types_fd, struct error *err)
         return NULL;
     }
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", *types_fd);
-    BpfObject *object = open_object(path, err);
-    auto_fd excerpt_fd = object ? kernel_types_excerpt(bpf_object__btf(object)) : -1;
+    const struct embedded_file *file = embedded_find("programs/trace_bpf");
+    struct bpf_object_open_opts options = {.sz = sizeof options,
+                                           .object_name = "trace",
+                                           .btf_custom_path = path,
+                                           .kernel_log_buf = log,
+                                           .kernel_log_size = LOG_SIZE};
+    BpfObject *object = bpf_object__open_mem(file->data, file->size, &options);
+    if (!object) {
+        error_set(err, errno, "cannot read the eBPF programs");
+        return NULL;
+    }
+    auto_fd excerpt_fd = kernel_types_excerpt(bpf_object__btf(object));
     if (excerpt_fd >= 0)
         dup3(excerpt_fd, *types_fd, O_CLOEXEC);
     return object;
@@ -63,17 +58,31 @@ static bool configure(BpfObject *object, uint64_t cgroup_id, size_t ring_size, s
     return true;
 }
 
-static bool load(BpfObject *object, struct error *err)
+// The verifier's log ends with its objection, and then a line of statistics.
+static const char *objection_in(char *log)
+{
+    char *statistics = g_strrstr(log, "\nprocessed ");
+    if (statistics)
+        *statistics = '\0';
+    const char *line = strrchr(log, '\n');
+    return line ? line + 1 : log;
+}
+
+static bool load(BpfObject *object, char *log, struct error *err)
 {
     if (bpf_object__load(object) == 0)
         return true;
+    if (*log) {
+        error_set(err, 0, "the kernel rejects the eBPF programs: %s", objection_in(log));
+        return with_remedy(err, "they need Linux 5.17 or later");
+    }
     error_set(err, errno, "cannot load the eBPF programs");
     if (err->code == EPERM)
         return with_remedy(err, "it needs root on the host, or a container with CAP_BPF and "
                                 "CAP_PERFMON, and a kernel that is not locked down");
     if (err->code == ENOMEM)
         return with_remedy(err, "lower limits.ring_kb in a policy file");
-    return with_remedy(err, "it needs Linux 5.17 or later; SKILLRUN_DEBUG_BPF=1 shows the cause");
+    return with_remedy(err, "they need Linux 5.17 or later");
 }
 
 static bool take_maps(struct probe *probe, BpfObject *object, struct error *err)
@@ -89,7 +98,7 @@ static bool take_maps(struct probe *probe, BpfObject *object, struct error *err)
     return probe->ring_fd >= 0 || failure_errno(err, "cannot keep the event ring");
 }
 
-// Links as plain descriptors, unlike libbpf's own, can be handed to another process.
+// Links as plain descriptors, unlike libbpf's own, outlast the object.
 static bool attach(struct probe *probe, BpfObject *object, struct error *err)
 {
     for (struct bpf_program *program = NULL;
@@ -108,10 +117,11 @@ static bool attach(struct probe *probe, BpfObject *object, struct error *err)
 bool probe_open(struct probe *probe, uint64_t cgroup_id, size_t ring_size, struct error *err)
 {
     *probe = (struct probe){.ring_fd = -1, .ring_size = ring_size};
-    choose_messages();
+    libbpf_set_print(NULL);
+    g_autofree char *log = g_malloc0(LOG_SIZE);
     auto_fd types_fd = -1;
-    g_autoptr(BpfObject) object = open_for_this_kernel(&types_fd, err);
-    return object && configure(object, cgroup_id, ring_size, err) && load(object, err) &&
+    g_autoptr(BpfObject) object = open_object(&types_fd, log, err);
+    return object && configure(object, cgroup_id, ring_size, err) && load(object, log, err) &&
            take_maps(probe, object, err) && attach(probe, object, err);
 }
 

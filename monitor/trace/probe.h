@@ -6,12 +6,12 @@
 #include "bpf/control.h"
 #include "common/channel.h"
 
-// What the reader of one jail needs. The programs stay attached while any process has `links` open.
+// What the reader of one jail needs. The programs stay attached while `links` are open.
 struct probe {
     struct fd_list links;
     int ring_fd;
     size_t ring_size;
-    struct jail_state *state; // shared with the programs, and with a child
+    struct jail_state *state; // shared with the programs
 };
 
 // RING_SIZE is a power of two. PROBE is given to probe_close() whether or not this succeeds.

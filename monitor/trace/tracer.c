@@ -98,30 +98,28 @@ static bool record_into_logs(struct tracer *tracer, struct error *err)
 static bool run_tracer(int channel, void *context, struct error *err)
 {
     static const char *const extra_calls[] = {BRAKE_CALLS, NULL};
-    struct tracer *tracer = context;
-    const struct probe *probe = tracer->probe;
-    g_autoptr(Ring) ring = ring_buffer__new(probe->ring_fd, take_record, tracer, NULL);
-    tracer->channel = channel;
-    tracer->ring = ring;
-    if (!ring)
-        return failure_errno(err, "cannot map the event ring");
-
-    brake_claim_priority();
-    struct confinement confinement = {
-        .identity = tracer->setting->identity, .root_fd = -1, .extra_calls = extra_calls};
-    return worker_confine(&confinement, err) &&
-           brake_start(probe->ring_fd, probe->ring_size, tracer->setting->freeze_fd, err) &&
-           record_into_logs(tracer, err);
-}
-
-bool tracer_start(struct worker *worker, const struct tracer_setting *setting, struct error *err)
-{
+    const struct tracer_setting *setting = context;
     auto_probe probe;
     if (!probe_open(&probe, setting->cgroup_id, setting->ring_size, err))
         return false;
-    struct tracer tracer = {.setting = setting, .probe = &probe};
-    struct fd_list keep = probe.links;
-    keep.fd[keep.count++] = probe.ring_fd;
-    keep.fd[keep.count++] = setting->freeze_fd;
-    return worker_start(worker, "tracer", run_tracer, &tracer, &keep, err);
+    // The launcher need not wait for the rest: the ring keeps whatever comes.
+    if (!channel_send(channel, json_object(), NULL, err))
+        return false;
+
+    struct tracer tracer = {.setting = setting, .probe = &probe, .channel = channel};
+    g_autoptr(Ring) ring = ring_buffer__new(probe.ring_fd, take_record, &tracer, NULL);
+    if (!ring)
+        return failure_errno(err, "cannot map the event ring");
+    tracer.ring = ring;
+    brake_claim_priority();
+    struct confinement confinement = {
+        .identity = setting->identity, .root_fd = -1, .extra_calls = extra_calls};
+    return worker_confine(&confinement, err) &&
+           brake_start(probe.ring_fd, probe.ring_size, setting->freeze_fd, err) &&
+           record_into_logs(&tracer, err);
+}
+
+bool tracer_start(struct worker *worker, struct tracer_setting *setting, struct error *err)
+{
+    return worker_start(worker, "tracer", run_tracer, setting, FD_LIST(setting->freeze_fd), err);
 }

@@ -1,8 +1,9 @@
-// The tracer worker: reads one jail's ring, confined, and writes its logs.
+// The tracer worker: loads the kernel programs, gives up root, and turns one jail's ring into logs.
 //
-// It waits for a message with the descriptors of events.jsonl and strace.log. It then answers each
-// request, once all that the ring holds has been written, with "lost" and with "marker": whether
-// PID 1 has been heard. {"finish": true} says that no more will come.
+// It sends an empty message once the programs are attached, and waits for one with the descriptors
+// of events.jsonl and strace.log. It then answers each request, when all that the ring holds has
+// been written, with "lost" and with "marker": whether PID 1 has been heard. {"finish": true} says
+// that no more will come.
 #pragma once
 
 #include "common/worker.h"
@@ -17,5 +18,5 @@ struct tracer_setting {
     struct refusal_test refusal;
 };
 
-// Needs root. Returns when the kernel programs are attached; they go with the worker.
-bool tracer_start(struct worker *worker, const struct tracer_setting *setting, struct error *err);
+// Needs root. Returns at once, since loading is the longest part of a run's set-up.
+bool tracer_start(struct worker *worker, struct tracer_setting *setting, struct error *err);

@@ -176,7 +176,11 @@ static void processes(char *self)
     if (vfork() == 0) // NOLINT(clang-analyzer-security.insecureAPI.vfork)
         _exit(4);
     wait(NULL);
-    CALL(kill, getpid(), SIGKILL);
+    pid_t child = fork();
+    if (child == 0)
+        pause();
+    CALL(kill, child, SIGKILL);
+    wait(NULL);
 }
 
 int main(int count, char **arguments)

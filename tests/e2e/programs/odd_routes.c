@@ -115,7 +115,10 @@ static long foreign_abis(void)
 
 int main(int count, char **arguments)
 {
-#define ROUTE(name) {#name, name}
+#define ROUTE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         long (*take)(void);
