@@ -148,12 +148,13 @@ __noinline int add_user_string(struct draft *draft, __u32 type, __u32 slot, __u6
     if (!field)
         return -1;
     long size = bpf_probe_read_user_str(field + 1, RAW_MAX_PATH + 1, (void *)address);
-    if (size <= 0) {
+    if (size < 0) {
         draft->event.flags |= RAW_UNREADABLE;
         return -1;
     }
     if (size > RAW_MAX_PATH)
         draft->event.flags |= RAW_TRUNCATED;
-    close_field(draft, field, size - 1);
+    // The size counts the NUL, except that older kernels give 0 for an empty string.
+    close_field(draft, field, size > 0 ? size - 1 : 0);
     return *(__u8 *)(field + 1);
 }
