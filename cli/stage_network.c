@@ -39,10 +39,15 @@ bool network_stage_attach(struct run *run, struct error *err)
     struct fd_list files = logs;
     files.fd[files.count++] = run->directory.store_fd;
 
+    // The worker confines itself while the jail's files are made.
+    if (!worker_send(&run->network, json_object(), &files, err))
+        return false;
     json_auto_t *authority = run_ask(run, &run->network, NULL, NULL, NULL, err);
-    json_auto_t *ready =
-        authority ? run_ask(run, &run->network, json_object(), &files, NULL, err) : NULL;
-    return ready && trust_furnish(authority, run->prepared.files, &run->prepared.environment, err);
+    if (!authority ||
+        !trust_furnish(authority, run->prepared.files, &run->prepared.environment, err))
+        return false;
+    json_auto_t *ready = run_ask(run, &run->network, NULL, NULL, NULL, err);
+    return ready != NULL;
 }
 
 // The tracer has finished, so every socket's process is known.

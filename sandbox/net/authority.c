@@ -61,7 +61,19 @@ static bool add_to_subject(X509 *certificate, const char *field, const char *val
                                       (const unsigned char *)value, -1, -1, 0);
 }
 
-static bool fill_and_sign(X509 *certificate, EVP_PKEY *key, X509 *issuer, EVP_PKEY *issuer_key,
+// As X509_set_pubkey(), which would first load all of OpenSSL's encoders, in every run. The key
+// cannot be read back from the certificate, as TLS would need to.
+static bool set_bare_key(X509 *certificate, EVP_PKEY *key)
+{
+    unsigned char *point = NULL;
+    int length = (int)EVP_PKEY_get1_encoded_public_key(key, &point);
+    return length > 0 &&
+           X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(certificate),
+                                  OBJ_nid2obj(NID_X9_62_id_ecPublicKey), V_ASN1_OBJECT,
+                                  OBJ_nid2obj(NID_X9_62_prime256v1), point, length);
+}
+
+static bool fill_and_sign(X509 *certificate, X509 *issuer, EVP_PKEY *issuer_key,
                           const struct extension *extensions)
 {
     uint64_t serial = (uint64_t)g_random_int() << 31 | g_random_int() | 1;
@@ -69,8 +81,7 @@ static bool fill_and_sign(X509 *certificate, EVP_PKEY *key, X509 *issuer, EVP_PK
         !ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial) ||
         !X509_time_adj_ex(X509_getm_notBefore(certificate), -DAYS_BEFORE, 0, NULL) ||
         !X509_time_adj_ex(X509_getm_notAfter(certificate), DAYS_AFTER, 0, NULL) ||
-        !X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) ||
-        !X509_set_pubkey(certificate, key))
+        !X509_set_issuer_name(certificate, X509_get_subject_name(issuer)))
         return false;
     X509V3_CTX context = {0};
     X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
@@ -91,7 +102,8 @@ struct authority *authority_new(struct error *err)
     g_autoptr(X509) certificate = X509_new();
     if (!key || !add_to_subject(certificate, "O", "Network Trust Services") ||
         !add_to_subject(certificate, "CN", "Network Trust Root E1") ||
-        !fill_and_sign(certificate, key, certificate, key, authority_extensions)) {
+        !set_bare_key(certificate, key) ||
+        !fill_and_sign(certificate, certificate, key, authority_extensions)) {
         error_set(err, 0, "cannot make the run's certificate authority: %s", openssl_reason());
         EVP_PKEY_free(key);
         return NULL;
@@ -134,8 +146,8 @@ static X509 *issue(struct authority *authority, const char *name, const struct a
     g_autoptr(X509) certificate = X509_new();
     if (!add_to_subject(certificate, "CN", fits ? name : address_format(address).text) ||
         !X509_add1_ext_i2d(certificate, NID_subject_alt_name, names, 0, 0) ||
-        !fill_and_sign(certificate, authority->server_key, authority->certificate, authority->key,
-                       server_extensions))
+        !X509_set_pubkey(certificate, authority->server_key) ||
+        !fill_and_sign(certificate, authority->certificate, authority->key, server_extensions))
         return NULL;
     return g_steal_pointer(&certificate);
 }

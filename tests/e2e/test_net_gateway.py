@@ -1,8 +1,13 @@
 """What reaches the world: nothing, unless a policy lets it through."""
 
+import contextlib
 import gzip
+import os
+import select
 import socket
+import tempfile
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -213,29 +218,54 @@ stream.write(b"\x81\x82    YO"); stream.read()""", policy="open"))
     assert (frames["action"], frames["body"], frames["reply"]["body"]) == ("forwarded", "yo", "hi")
 
 
-@pytest.mark.parametrize("options, helpers", [([], 0), (["--allow", "allowed.test"], 1)])
-def test_who_holds_what(jail, options, helpers):
+@contextlib.contextmanager
+def running(jail, *options, **more):
+    """Gives a run that has made one request: its process, its folder and its children by name."""
     out = jail.new_path("run")
-    process = jail.start("--out", out, *options, "--", "bash", "-c", "echo up; exec sleep infinity")
+    process = jail.start("--out", out, *options, "--", "bash", "-c",
+                         "curl -s http://allowed.test/in; exec sleep infinity", **more)
     try:
-        while process.poll() is None and not (
-                (out / "output.txt").exists() and (out / "output.txt").read_text()):
-            threading.Event().wait(0.01)
-        children = [Path("/proc", pid) for pid in
-                    Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
-        named = {child: (child / "comm").read_text().strip() for child in children}
-        [worker] = [child for child in children if named[child] == "network"]
-        outbound = [child for child in children if named[child] == "outbound"]
-        assert len(outbound) == helpers
-        for child in worker, *outbound:
-            assert "CapPrm:\t0000000000000000" in (child / "status").read_text()
-        assert "Seccomp:\t2" in (worker / "status").read_text()
-        assert (worker / "root").readlink() == out / "files"
-        assert (worker / "ns/net").readlink() != Path(f"/proc/{process.pid}/ns/net").readlink()
-        assert "libcurl" not in (worker / "maps").read_text()
+        log = out / "network.jsonl"
+        while not (log.exists() and '"http"' in log.read_text()):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        pids = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        yield process, out, {Path("/proc", pid, "comm").read_text().strip(): Path("/proc", pid)
+                             for pid in pids}
     finally:
         process.terminate()
         jail.wait(process)
+
+
+def test_worker_is_confined_and_alone(jail):
+    with running(jail) as (process, out, children):
+        worker = children["network"]
+        status = (worker / "status").read_text()
+        assert "CapPrm:\t0000000000000000" in status and "Seccomp:\t2" in status
+        assert (worker / "root").readlink() == out / "files"
+        assert (worker / "ns/net").readlink() != Path(f"/proc/{process.pid}/ns/net").readlink()
+        assert "libcurl" not in (worker / "maps").read_text() and "outbound" not in children
+
+
+def test_helper_is_the_caller(jail, web):
+    with tempfile.TemporaryDirectory() as folder:
+        jail.scratch = Path(folder)
+        os.chown(folder, 4321, 4321)
+        with running(jail, "--allow", "allowed.test",
+                     env={"SUDO_UID": "4321", "SUDO_GID": "4321"}) as (_, _, children):
+            status = (children["outbound"] / "status").read_text()
+    assert "Uid:" + "\t4321" * 4 in status and "CapBnd:\t0000000000000000" in status
+    assert len(web.requests) == 1
+
+
+def test_killed_run_keeps_its_exchanges_and_leaves_no_helper(jail, web):
+    with running(jail, "--allow", "allowed.test") as (process, out, children):
+        handles = [os.pidfd_open(int(children[name].name)) for name in ("network", "outbound")]
+        process.kill()
+    for handle in handles:
+        assert select.select([handle], [], [], 60)[0]
+        os.close(handle)
+    assert '"action":"forwarded"' in (out / "network.jsonl").read_text()
 
 
 @pytest.mark.parametrize("network, complaint", [
