@@ -280,3 +280,37 @@ def test_killed_run_keeps_its_exchanges_and_leaves_no_helper(jail, web):
 def test_bad_policy_is_refused(jail, network, complaint):
     run = jail.run("--", "true", policy={"network": network})
     assert run.status == 2 and complaint in run.stderr and run.stderr.count("\n") == 1
+
+
+def test_offline_lets_an_allowed_address_through(jail, web):
+    run = jail.shell(f"curl -s http://{PUBLIC_ADDRESS}/in; curl -sk https://{PUBLIC_ADDRESS}/in",
+                     "--allow", f"{PUBLIC_ADDRESS}:80", policy="offline")
+    assert run.output == "real"
+    assert [(line["port"], line["action"]) for line in run.exchanges] == \
+        [(80, "forwarded"), (443, "refused")]
+
+
+def test_servers_that_misbehave(jail, web):
+    def say(text):
+        def talk(connection):
+            connection.recv(999)
+            connection.sendall(text)
+        return talk
+
+    jail.world.serve_stream(say(b"nonsense\r\n"), 81)
+    jail.world.serve_stream(say(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort"), 82)
+    jail.world.serve_stream(say(b""), 83)
+    jail.world.serve_stream(say(b"HTTP/1.1 103 Hint\r\n\r\nHTTP/1.1 204 None\r\n\r\n"), 84)
+    run = jail.shell("for port in 81 82 83 84 85; do curl -s http://allowed.test:$port/; done",
+                     policy="open")
+    lines = sorted(of_kind(run, "http"), key=lambda line: line["port"])
+    assert [(line.get("reply", {}).get("status"), line.get("cut")) for line in lines] == [
+        (None, "unfinished"), (200, "unfinished"), (502, None), (204, None), (502, None)]
+    assert "malformed" in lines[0]["error"] and "connect" in lines[4]["error"]
+
+
+def test_many_forwarded_at_once(jail, web):
+    run = succeeded(jail.shell("curl -s -Z --parallel-max 40 -d x 'https://allowed.test/[1-200]'",
+                               policy="open"))
+    assert len(web.requests) == 200
+    assert [line["reply"]["status"] for line in of_kind(run, "http")] == [404] * 200
