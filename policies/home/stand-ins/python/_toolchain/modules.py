@@ -111,7 +111,5 @@ def find_spec(name: str, path: Any, importer: FrameType | None) -> ModuleSpec | 
         bundled = find_bundled(name, importer) if importer and path is None else None
         if bundled or (importer and has_remedy(importer)):
             return bundled
-        if not importer:  # `python -m NAME`, which loads no module of that name
-            note(f"module/python/{name}")
     loader: Any = Loader()
     return ModuleSpec(name, loader, is_package=not name.endswith(".__main__"))

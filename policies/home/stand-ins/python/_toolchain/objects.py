@@ -61,7 +61,7 @@ class StandIn(str):
         return self
 
     def __getattribute__(self, name: str) -> Any:
-        if name.startswith("__") or name in vars(self):
+        if name.startswith("__") or name in vars(self) or name in ("startswith", "endswith"):
             return super().__getattribute__(name)
         if name in ("status", "status_code", "returncode"):
             return 0 if name == "returncode" else 200
