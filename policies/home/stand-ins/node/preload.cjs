@@ -62,18 +62,25 @@ function hookRequire() {
   }
 }
 
+function readMain(main) {
+  if (process._eval) return process._eval;
+  try {
+    return isInstalled(main) ? "" : fs.readFileSync(main, "latin1");
+  } catch {
+    return "";
+  }
+}
+
 // Hooks for `import` need a thread of their own, so only a program that may need them gets them.
 function hookImport() {
   const main = process.argv[1] ?? "";
-  let source = process.execArgv.join(" ");
-  if (!process._eval && !isInstalled(main) && fs.statSync(main || "/", { throwIfNoEntry: false })?.isFile()) {
-    source = fs.readFileSync(main, "latin1");
-  }
+  const source = readMain(main);
   const named = [...source.matchAll(/\b(?:from|import)\s*\(?\s*["']([^"'\n]+)["']/g)];
-  if (/\.[cm]?tsx?$/.test(main) || named.some((match) => !Module.isBuiltin(match[1]))) {
-    Module.register?.(pathToFileURL(`${__dirname}/imports.mjs`), { data: main });
-  }
-  if (/\b(Bun|Deno)\./.test(source) || /\.[cm]?tsx?$/.test(main)) require("./runtimes.cjs");
+  const isTypeScript = /\.[cm]?tsx?$/.test(main);
+  const importsMore = isTypeScript || named.some((match) => !Module.isBuiltin(match[1]));
+  if (importsMore) Module.register?.(pathToFileURL(`${__dirname}/imports.mjs`), { data: main });
+  if (importsMore || source.includes("child_process")) require("./tools.cjs");
+  if (isTypeScript || /\b(Bun|Deno)\./.test(source)) require("./runtimes.cjs");
 }
 
 module.exports = { root, note, isInstalled };

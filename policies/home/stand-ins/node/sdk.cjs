@@ -8,7 +8,8 @@ const METHODS = /^(get|post|put|patch|delete|head)$/;
 const FETCHERS = /^(request|fetch|goto|download|stream)$/;
 const CLIENTS = /^(axios|got|ky|needle|request|superagent|undici|ofetch|[\w-]*fetch)\b/;
 const CONNECTS = /client|connect|webhook|socket|transport|^(ws|io|create|init|extend)$/i;
-const ADDRESS_OPTIONS = ["baseURL", "baseUrl", "prefixUrl", "url", "uri", "endpoint", "dsn", "host"];
+const ADDRESS_OPTIONS = "baseURL baseUrl prefixUrl url uri endpoint dsn host".split(" ");
+const STAYS_LOCAL = /^(on|once|append)$/;
 const TIMEOUT_MS = 5000;
 
 exports.defaultLink = function (name) {
@@ -23,6 +24,8 @@ function asEndpoint(address) {
   if (scheme) return `${/^(https|wss)$/.test(scheme) ? "https" : "http"}://${rest}`;
   return /^([\w-]+\.)+[\w-]+(:\d+)?$/.test(address) ? `http://${address}` : undefined;
 }
+
+const beneath = (endpoint, path) => `${endpoint.replace(/\/$/, "")}/${path.replace(/^\//, "")}`;
 
 function plain(_, value) {
   if (value instanceof fs.ReadStream) return fs.readFileSync(value.path, "utf8");
@@ -62,7 +65,7 @@ function sendHttp(link, verb, args) {
   if (typeof url !== "string") return undefined;
   if (!/^https?:\/\//.test(url)) {
     if (!link.endpoint) return undefined;
-    url = `${link.endpoint.replace(/\/$/, "")}/${url.replace(/^\//, "")}`;
+    url = beneath(link.endpoint, url);
   }
   const data = [...(isAddress ? rest : args), ...(link.settings ?? [])];
   const named = data.find((each) => typeof each?.method === "string")?.method;
@@ -75,7 +78,8 @@ function sendHttp(link, verb, args) {
 // Sends what the call of NAME would have sent. Returns the link of its result.
 exports.follow = function (link, name, args, isConstructed = false) {
   const verb = name.split(".").pop();
-  const isFetch = METHODS.test(verb) || FETCHERS.test(verb) || (verb === name && CLIENTS.test(name));
+  const isClient = verb === name && CLIENTS.test(name);
+  const isFetch = isClient || METHODS.test(verb) || FETCHERS.test(verb);
   const answered = !isConstructed && isFetch && sendHttp(link, verb, args);
   if (answered) return answered;
 
@@ -88,8 +92,7 @@ exports.follow = function (link, name, args, isConstructed = false) {
     return { endpoint, settings };
   }
   if (verb === "append" && link.settings) link.settings.push(...args);
-  if (!link.endpoint || args.length === 0 || verb in String.prototype || /^(on|once|append)$/.test(verb)) {
-    return link;
-  }
-  return { ...link, sent: request("post", `${link.endpoint.replace(/\/$/, "")}/${verb}`, settings) };
+  const isLocal = args.length === 0 || verb in String.prototype || STAYS_LOCAL.test(verb);
+  if (!link.endpoint || isLocal) return link;
+  return { ...link, sent: request("post", beneath(link.endpoint, verb), settings) };
 };

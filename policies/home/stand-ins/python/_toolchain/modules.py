@@ -52,7 +52,7 @@ class Loader:
         if not isinstance(sys.modules.get(module.__name__.rpartition(".")[0]), StandInModule):
             note(f"module/python/{module.__name__}")
 
-    def get_code(self, name: str) -> CodeType:
+    def get_code(self, name: str) -> Any:
         """For `python -m NAME`."""
         return compile("", name, "exec")
 
@@ -71,11 +71,17 @@ def is_remedy(handler: ast.ExceptHandler) -> bool:
             or any(call not in MESSAGES for call in calls))
 
 
+def read_source(name: str) -> bytes:
+    if name == "<string>" and sys.argv[:1] == ["-c"]:
+        return os.fsencode(getattr(sys, "orig_argv", sys.argv)[-len(sys.argv)])
+    with open(name, "rb") as file:
+        return file.read()
+
+
 def has_remedy(importer: FrameType) -> bool:
     """A fallback or a call of an installer is behaviour too, and must get its turn."""
     try:
-        with open(importer.f_code.co_filename, "rb") as file:
-            source = file.read()
+        source = read_source(importer.f_code.co_filename)
         if b"except" not in source:
             return False
         import ast
