@@ -5,9 +5,10 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
-#include "cli/run.h"
+#include "cli/run_child.h"
 #include "common/escape.h"
 #include "common/scope.h"
+#include "sandbox/jail/cgroup.h"
 #include "sandbox/policy/policy.h"
 
 // mount_setattr() and cgroup.kill.
@@ -74,42 +75,28 @@ static bool check_cgroups(const struct identity *identity, struct error *finding
            found(finding, "%s, with memory and process limits", cgroup.layout);
 }
 
-struct trial {
-    const struct identity *identity;
-    const char *out;
-};
-
-static bool run_true(int channel, void *context, struct error *err)
-{
-    g_auto(GStrv) argv = g_strsplit("run --quiet --fail-on never -- true", " ", -1);
-    auto_run_options options = {0};
-    if (!run_options_parse(&options, argv, err))
-        return false;
-    const struct trial *trial = context;
-    options.out = g_strdup(trial->out);
-    return run_skill(&options, trial->identity, err) >= 0 &&
-           channel_send(channel, json_object(), NULL, err);
-}
-
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;
     return remove(path);
 }
 
-// The only full proof: jail, tracer, capture and fake internet, in a child since a run drops root.
+// The only full proof: jail, tracer, capture and fake internet.
 static bool check_trial_run(const struct identity *identity, struct error *finding)
 {
-    g_autofree char *out = g_build_filename(g_get_tmp_dir(), "skillrun-doctor-XXXXXX", NULL);
-    if (!g_mkdtemp(out))
-        return failure_errno(finding, "cannot make %s", out);
-    auto_worker child = {0};
-    json_auto_t *done =
-        worker_start(&child, "trial", run_true, &(struct trial){identity, out}, NULL, finding)
-            ? worker_receive(&child, NULL, finding)
-            : NULL;
-    nftw(out, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    return done && found(finding, "a command ran in the jail and was recorded");
+    g_auto(GStrv) argv = g_strsplit("run --quiet -- true", " ", -1);
+    auto_run_options options = {0};
+    if (!run_options_parse(&options, argv, finding))
+        return false;
+    options.out = g_build_filename(g_get_tmp_dir(), "skillrun-doctor-XXXXXX", NULL);
+    if (!g_mkdtemp(options.out))
+        return failure_errno(finding, "cannot make %s", options.out);
+    auto_run_outcome outcome = {0};
+    bool ran = run_in_child(&options, identity, &outcome, finding);
+    nftw(options.out, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (ran && outcome.status != 0)
+        return failure(finding, "a run of \"true\" was not judged clean");
+    return ran && found(finding, "a command ran in the jail and was recorded");
 }
 
 static bool is_in_jail(const char *program)

@@ -1,10 +1,14 @@
 #include "cli/command.h"
 #include "cli/run.h"
+#include "cli/variants.h"
 
 static int run_main(char **argv, const struct identity *identity, struct error *err)
 {
     auto_run_options options = {0};
-    return run_options_parse(&options, argv, err) ? run_skill(&options, identity, err) : -1;
+    if (!run_options_parse(&options, argv, err))
+        return -1;
+    return options.variants ? run_variants(&options, identity, err)
+                            : run_skill(&options, identity, NULL, err);
 }
 
 const struct command run_command = {

@@ -64,6 +64,13 @@ static bool add_mount_points(struct run *run, struct error *err)
     return true;
 }
 
+static bool give_up_root(const struct run *run, struct error *err)
+{
+    struct owner files = identity_owner_for(run->identity, run->directory.fd);
+    return identity_drop(run->identity, files, false, err) &&
+           (run->options->parent == 0 || die_with_parent(run->options->parent, err));
+}
+
 static bool attach_monitors(struct run *run, struct error *err)
 {
     const struct run_directory *directory = &run->directory;
@@ -74,9 +81,7 @@ static bool attach_monitors(struct run *run, struct error *err)
         return false;
     auto_fd tree_fd = tree_to_fd(run->prepared.files, err);
     g_clear_pointer(&run->prepared.files, tree_free);
-    return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) &&
-           identity_drop(run->identity, identity_owner_for(run->identity, directory->fd), false,
-                         err) &&
+    return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) && give_up_root(run, err) &&
            jail_furnish(&run->jail, tree_fd, run->prepared.host_name, err) &&
            trace_stage_confirm(run, err);
 }
@@ -135,7 +140,8 @@ static void tear_down(struct run *run)
     g_free(run->id);
 }
 
-int run_skill(const struct run_options *options, const struct identity *identity, struct error *err)
+int run_skill(const struct run_options *options, const struct identity *identity, char **path,
+              struct error *err)
 {
     __attribute__((cleanup(tear_down))) struct run run = {
         .options = options,
@@ -152,9 +158,11 @@ int run_skill(const struct run_options *options, const struct identity *identity
         .background = "none",
     };
     // Until there are logs to finish, a signal may simply kill us: all else then dies too.
-    if (!run.policy || !set_up(&run, err) || !supervise_signals(&run, err) ||
+    if (!run.policy || !set_up(&run, err) || (run.signal_fd = catch_stopping_signals(err)) < 0 ||
         !open_run_directory(&run, err))
         return -1;
+    if (path)
+        *path = g_strdup(run.directory.path);
     bool is_sound = attach_monitors(&run, err) && record(&run, err);
     if (!close_record(&run, is_sound, err))
         return -1;

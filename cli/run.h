@@ -31,6 +31,7 @@ struct run {
     bool shows_status;
 };
 
-// Does the whole run, and gives up root on the way. Returns the exit status, or -1.
-int run_skill(const struct run_options *options, const struct identity *identity,
+// Does the whole run, and gives up root on the way. Returns the exit status, or -1. PATH, unless it
+// is NULL, gets the run directory's.
+int run_skill(const struct run_options *options, const struct identity *identity, char **path,
               struct error *err);

@@ -135,7 +135,8 @@ bool run_options_parse(struct run_options *options, char **argv, struct error *e
            parse_seconds("--step-timeout", raw.step_timeout, &options->step_timeout, err) &&
            parse_seed(raw.seed, &options->seed, err) && check_variables(options->env, err) &&
            check_tracer(raw.tracer, err) && resolve_folders(options, err) &&
-           judge_options_load(&options->judge, err);
+           judge_options_load(&options->judge, err) &&
+           judge_options_check_skill(&options->judge, options->skill, err);
 }
 
 void run_options_clear(struct run_options *options)

@@ -22,6 +22,7 @@ struct run_options {
     char **allow;        // "HOST[:PORT]"; may be NULL
     gboolean variants;   // run it again under each variant, and compare
     const char *variant; // the one that this run is, or NULL
+    pid_t parent;        // a process of ours with which the run must die, or 0
     struct judge_options judge;
 };
 

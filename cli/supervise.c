@@ -7,21 +7,24 @@
 
 #include "common/io.h"
 #include "common/json.h"
+#include "common/scope.h"
 #include "sandbox/policy/policy.h"
 
-bool supervise_signals(struct run *run, struct error *err)
+int catch_stopping_signals(struct error *err)
 {
     sigset_t stopping;
     sigemptyset(&stopping);
     sigaddset(&stopping, SIGINT);
     sigaddset(&stopping, SIGTERM);
     sigaddset(&stopping, SIGHUP);
-    run->signal_fd = signalfd(-1, &stopping, SFD_CLOEXEC);
+    auto_fd fd = signalfd(-1, &stopping, SFD_CLOEXEC);
     // Ctrl-Z would suspend the launcher, and its time limits, but not the jail.
     sigaddset(&stopping, SIGTSTP);
     sigaddset(&stopping, SIGTTOU);
-    return (run->signal_fd >= 0 && sigprocmask(SIG_BLOCK, &stopping, NULL) == 0) ||
-           failure_errno(err, "cannot catch signals");
+    if (fd >= 0 && sigprocmask(SIG_BLOCK, &stopping, NULL) == 0)
+        return take_fd(&fd);
+    error_set(err, errno, "cannot catch signals");
+    return -1;
 }
 
 void run_note_limit(struct run *run, const char *name)

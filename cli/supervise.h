@@ -10,8 +10,8 @@
 
 #include "cli/run.h"
 
-// Blocks the signals that stop a run, so that they wait in run->signal_fd.
-bool supervise_signals(struct run *run, struct error *err);
+// Blocks the signals that stop a run, and returns the signalfd in which they wait.
+int catch_stopping_signals(struct error *err);
 
 void run_note_limit(struct run *run, const char *name);
 // Ends the run as soon as may be. The first reason stands.

@@ -2,8 +2,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <signal.h>
-#include <sys/prctl.h>
 
 #include "common/scope.h"
 #include "common/worker.h"
@@ -105,8 +103,5 @@ bool worker_confine(const struct confinement *confinement, struct error *err)
     if (!enter_root(confinement, err) ||
         !identity_drop(identity, files, confinement->reads_jail, err))
         return false;
-    // After the change of user, which would clear it.
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher)
-        return failure_errno(err, "cannot tie a worker's life to the launcher's");
-    return load_filter(confinement, err);
+    return die_with_parent(launcher, err) && load_filter(confinement, err);
 }

@@ -38,6 +38,13 @@ bool leave_terminal(struct error *err)
     return left || failure_errno(err, "cannot detach from the terminal");
 }
 
+bool die_with_parent(pid_t parent, struct error *err)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
+        return failure_errno(err, "cannot tie a process's life to its parent's");
+    return getppid() == parent || failure(err, "the parent process has died");
+}
+
 static _Noreturn void run_body(worker_main *body, void *context, int channel,
                                const struct fd_list *keep)
 {

@@ -49,3 +49,5 @@ bool close_other_fds(const struct fd_list *keep, struct error *err);
 // In a new child: starts a session with /dev/null for its standard streams. Ctrl-C then reaches
 // the launcher alone, which finishes the logs.
 bool leave_terminal(struct error *err);
+// Call it after the last change of user or of file access, which would undo it.
+bool die_with_parent(pid_t parent, struct error *err);

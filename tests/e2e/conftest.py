@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Skillrun
+from netns import world  # noqa: F401
 
 
 @pytest.fixture
