@@ -11,8 +11,8 @@
 #include "sandbox/jail/cgroup.h"
 #include "sandbox/policy/policy.h"
 
-// mount_setattr() and cgroup.kill.
-enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 14 };
+// The BPF programs need it.
+enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 17 };
 
 // A check leaves what it found, good or bad, in FINDING.
 typedef bool host_check(const struct identity *identity, struct error *finding);

@@ -1,5 +1,6 @@
 // Chooses the command, and is the one place where an error is printed.
 #include <fcntl.h>
+#include <jansson.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -49,6 +50,8 @@ int main(int argc, char **argv)
     fill_standard_streams();
     setlocale(LC_CTYPE, "C.UTF-8");
     umask(022);
+    // Here, since a confined worker could not open /dev/urandom for it.
+    json_object_seed(0);
     // Failed writes are reported where they happen, and children are waited for.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

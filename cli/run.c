@@ -40,7 +40,7 @@ static bool set_up(struct run *run, struct error *err)
            require_root(run, err) &&
            prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&
-           network_stage_begin(run, err) && trace_stage_begin(run, err) &&
+           trace_stage_begin(run, err) && network_stage_begin(run, err) &&
            prepare_finish(&run->prepared, err);
 }
 
@@ -74,14 +74,14 @@ static bool give_up_root(const struct run *run, struct error *err)
 static bool attach_monitors(struct run *run, struct error *err)
 {
     const struct run_directory *directory = &run->directory;
-    if (!trace_stage_attach(run, err) ||
-        !judge_start(&run->judge, run->identity, directory->fd, directory->path,
+    if (!judge_start(&run->judge, run->identity, directory->fd, directory->path,
                      &run->options->judge, err) ||
         !network_stage_attach(run, err) || !add_mount_points(run, err))
         return false;
     auto_fd tree_fd = tree_to_fd(run->prepared.files, err);
     g_clear_pointer(&run->prepared.files, tree_free);
-    return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) && give_up_root(run, err) &&
+    return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) && trace_stage_attach(run, err) &&
+           give_up_root(run, err) &&
            jail_furnish(&run->jail, tree_fd, run->prepared.host_name, err) &&
            trace_stage_confirm(run, err);
 }

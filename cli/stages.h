@@ -6,16 +6,16 @@
 #include "cli/run.h"
 
 // The jail's namespaces exist. Starts what takes time and needs no run directory.
-bool network_stage_begin(struct run *run, struct error *err);
 bool trace_stage_begin(struct run *run, struct error *err);
+bool network_stage_begin(struct run *run, struct error *err);
 
-// The run directory exists. Opens the logs.
-bool trace_stage_attach(struct run *run, struct error *err);
-// Returns when packets are being captured and connections served, having
+// The run directory exists. Returns when packets are being captured and connections served, having
 // added what the jail needs for that to run->prepared's files and environment.
 bool network_stage_attach(struct run *run, struct error *err);
 // TREE_FD is the packed tree with which the jail is furnished: the baseline.
 bool files_stage_attach(struct run *run, int tree_fd, struct error *err);
+// Waits until the tracer is loaded, which takes the longest, and opens its logs.
+bool trace_stage_attach(struct run *run, struct error *err);
 
 // Root ends here.
 
