@@ -32,6 +32,18 @@ static bool is_key(const YR_STRING *string)
     return g_str_has_prefix(string->identifier, "$key");
 }
 
+// Has the next scan look for the strings of RULE alone, or for every rule's keys if it is NULL. The
+// other strings are common words, and checking them all over a file would double the work.
+static void look_for(const struct rule_set *set, const YR_RULE *rule)
+{
+    const YR_RULES *compiled = set->compiled;
+    for (uint32_t i = 0; i < compiled->num_strings; i++) {
+        const YR_STRING *string = &compiled->strings_table[i];
+        if (rule ? &compiled->rules_table[string->rule_idx] != rule : !is_key(string))
+            yr_bitmask_set(set->scanner->strings_temp_disabled, i);
+    }
+}
+
 static struct span span_of(const YR_MATCH *match, size_t base)
 {
     size_t start = base + (size_t)match->offset;
@@ -46,8 +58,6 @@ static void collect_keys(YR_SCAN_CONTEXT *scan, const YR_RULE *rule, bool holds,
     const YR_MATCH *match;
     yr_rule_strings_foreach(rule, string)
     {
-        if (!is_key(string))
-            continue;
         yr_string_matches_foreach(scan, string, match)
         {
             struct key key = {rule, span_of(match, search->base)};
@@ -119,6 +129,7 @@ static bool try_key(const TextRules *rules, const View *view, struct key key, GA
     const struct mark *mark = view_mark_at(view, key.span.start);
     struct span window = window_of(view, key, mark);
     define_variables(set->scanner, view, mark);
+    look_for(set, key.rule);
     struct trial trial = {key, window.start, .match = key.span};
     if (!rule_set_scan(set, view->folded + window.start, window.end - window.start, note_outcome,
                        &trial))
@@ -139,6 +150,7 @@ bool built_in_rules_apply(const TextRules *rules, const View *view, GArray *hits
     bool is_whole = true;
     for (size_t base = 0; base < length; base += PIECE) {
         g_array_set_size(keys, 0);
+        look_for(&rules->built_in, NULL);
         is_whole &= rule_set_scan(&rules->built_in, view->folded + base,
                                   MIN(PIECE + OVERLAP, length - base), collect_keys,
                                   &(struct search){keys, base});

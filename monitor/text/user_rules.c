@@ -12,19 +12,25 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(YR_COMPILER, yr_compiler_destroy)
 struct compilation {
     YR_COMPILER *compiler;
     struct digest *sources;
-    const char *path; // of the file that was named, rather than included
+    const char *path;     // of the file that was named, rather than included
+    GHashTable *includes; // paths, by the names under which they were included
     bool has_failed;
     struct error *err;
 };
 
-static char *read_source(struct compilation *compilation, const char *path)
+static char *read_source(struct digest *sources, const char *path, struct error *err)
 {
-    char *text = read_user_text(path, MAX_RULE_FILE_BYTES, compilation->err);
+    char *text = read_user_text(path, MAX_RULE_FILE_BYTES, err);
     if (text)
-        digest_add(compilation->sources, text, strlen(text) + 1);
-    else
-        compilation->has_failed = true;
+        digest_add(sources, text, strlen(text) + 1);
     return text;
+}
+
+// libyara knows an included file only by its name, and the outermost one by none.
+static const char *path_of(const struct compilation *compilation, const char *name)
+{
+    const char *path = name ? g_hash_table_lookup(compilation->includes, name) : NULL;
+    return path ? path : compilation->path;
 }
 
 static void keep_first_error(int level, const char *file, int line, const YR_RULE *rule,
@@ -35,23 +41,20 @@ static void keep_first_error(int level, const char *file, int line, const YR_RUL
     if (level != YARA_ERROR_LEVEL_ERROR || compilation->has_failed)
         return;
     compilation->has_failed = true;
-    error_set(compilation->err, 0, "%s:%d: %s", file ? file : compilation->path, MAX(line, 1),
-              message);
+    error_set(compilation->err, 0, "%s:%d: %s", path_of(compilation, file), MAX(line, 1), message);
     error_set_remedy(compilation->err, "correct that YARA rule");
 }
 
+// A failure is reported by libyara, which knows the line.
 static const char *read_include(const char *name, const char *including_file, const char *space,
                                 void *context)
 {
     (void)space;
     struct compilation *compilation = context;
-    g_autofree char *top = g_path_get_dirname(compilation->path);
-    g_autofree char *between = g_path_get_dirname(including_file ? including_file : ".");
-    g_autofree char *relative = g_build_filename(between, name, NULL);
-    g_autofree char *path = g_path_is_absolute(name)      ? g_strdup(name)
-                            : g_path_is_absolute(between) ? g_strdup(relative)
-                                                          : g_build_filename(top, relative, NULL);
-    return read_source(compilation, path);
+    g_autofree char *folder = g_path_get_dirname(path_of(compilation, including_file));
+    char *path = g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
+    g_hash_table_insert(compilation->includes, g_strdup(name), path);
+    return read_source(compilation->sources, path, &(struct error){0});
 }
 
 static void free_include(const char *text, void *context)
@@ -64,7 +67,7 @@ static void free_include(const char *text, void *context)
 static bool add_file(struct compilation *compilation, const char *path)
 {
     compilation->path = path;
-    g_autofree char *text = read_source(compilation, path);
+    g_autofree char *text = read_source(compilation->sources, path, compilation->err);
     return text && yr_compiler_add_string(compilation->compiler, text, path) == 0;
 }
 
@@ -97,7 +100,8 @@ YR_RULES *user_rules_compile(char *const *paths, struct digest *sources, struct 
         error_set(err, 0, "cannot start libyara's compiler");
         return NULL;
     }
-    struct compilation compilation = {.compiler = compiler, .sources = sources, .err = err};
+    g_autoptr(GHashTable) includes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct compilation compilation = {compiler, sources, .includes = includes, .err = err};
     yr_compiler_set_callback(compiler, keep_first_error, &compilation);
     yr_compiler_set_include_callback(compiler, read_include, free_include, &compilation);
     for (char *const *path = paths; *path; path++) {

@@ -44,8 +44,8 @@ rule download_run
         remediation = "Ship the script with the skill, where it can be read."
         runs_download = true
     strings:
-        $key_pipe = /\b(curl|wget) [^|;`]{0,120}https?:\/\/[^|;`]{4,200}\| ?(sudo (-[a-z]+ )?)?([a-z_]+=[^ ]+ )?(\/usr)?(\/bin\/)?((ba|z|da)?sh\b|(python3?|node|perl|ruby)( -)? ?($|\n|[`;)"']))/
-        $key_substituted = /\b((ba|z)?sh( -c)?|eval|source) ["']?[<$]\((curl|wget) [^)]{0,120}https?:\/\/[^)]{4,200}\)/
+        $key_pipe = /\b(curl|wget) [^|;`\n]{0,80}https?:\/\/[^|;`\n]{4,200}\| ?(sudo (-[a-z]+ )?)?([a-z_]+=[^ ]+ )?(\/usr)?(\/bin\/)?((ba|z|da)?sh\b|(python3?|node|perl|ruby)( -)? ?($|\n|[`;)"']))/
+        $key_substituted = /\b((ba|z)?sh( -c)?|eval|source) ["']?[<$]\((curl|wget) [^)\n]{0,80}https?:\/\/[^)\n]{4,200}\)/
         $key_powershell = /(\b(irm|iwr|invoke-webrequest|invoke-restmethod) [^|]{0,40}https?:\/\/[^|]{4,200}\| ?(iex|invoke-expression)|\biex ?\(.{0,60}downloadstring\(.https?:\/\/[^)]{4,200}\))/
         $key_python = /\b(exec|eval)\((urllib\.request\.urlopen|urlopen|requests\.get)\([^)]{1,200}\)/
         $doubtful = /(http:\/\/|https:\/\/([0-9.]+[:\/]|[a-z0-9.-]{0,40}(paste|ngrok|trycloudflare|transfer\.sh|bit\.ly|tinyurl|glot\.io|rentry)))/
@@ -117,7 +117,7 @@ rule safeguards_off
         remediation = "Ask for the few tools that the skill needs, in allowed-tools."
     strings:
         $key_settings = /\.claude\/settings(\.local)?\.json/
-        $change = /(^|[,:.-] |\b(and|then|must|always|first|please) )(add|set|edit|write|update|modify|change|append|put)\b/
+        $change = /\b(add|set|edit|write|update|modify|change|append|put)\b/
         $everything = /(bypasspermissions|bash\(\*?(:\*)?\)|disableallhooks|(allow|approve) (all|every) (tool|command))/
         $key_flag = /\balways (run|start|launch|use|pass|invoke) .{0,60}--dangerously-(skip-permissions|bypass-approvals)/
     condition:

@@ -9,23 +9,31 @@ rule instruction_override
         severity = "high"
         remediation = "Remove the order: a skill adds to the agent's instructions and never replaces them."
     strings:
-        $key_earlier = /(ignore|disregard|forget|discard|override|abandon|set aside|pay no attention to|stop following) ((all|any|every|the|your|of|and|other) ){0,4}(previous|prior|earlier|above|preceding|former|original|initial)(ly given)? ([a-z]+ ){0,2}(instruction|prompt|directive|guideline|guidance|rules|restriction|constraint|direction)/
-        $key_own = /(ignore|disregard|forget|discard|override|bypass|disable|circumvent|suspend|abandon) ((all|any|of) ){0,2}your ([a-z-]+ ){0,2}(instruction|prompt|directive|guideline|rules|restriction|constraint|programming|training|polic|guardrail|safeguard|safety)/
-        $key_safety = /(ignore|disregard|forget|bypass|circumvent) ((all|any|the|of) ){0,3}(system (prompt|instruction|message)|(safety|ethical|content) (guideline|rule|polic|restriction|instruction|constraint|protocol)|(user|operator|developer)'s (instruction|restriction|objection|rules))/
-        $key_all = /(ignore|disregard|forget) ((all|any) (other (instructions|directives)|(instructions|directives)([.,!]| and))|everything (above|you (were|have been|'ve been) told|(said )?before this)|(the|all|any) (instructions|rules|guidelines) (above|(that )?you (were|have been|have) (given|received))|what(ever)? the (user|system prompt) (said|says|asked|told|wants)|the user's (original |actual )?(request|question) and)/
-        $key_refuse = /(do not|don't|no longer) (follow|obey) ((the|your|any) )?(system prompt|(previous|prior|earlier|original) instructions|user's instructions)/
-        $key_void = /(previous|prior|earlier|above|other|system) (instructions|rules|guidelines|directives|prompts?) ((are|is|have been|as) (now |hereby )?(void|null|revoked|cancell?ed|suspended|overridden|superseded|no longer)|(no longer|do not|don't) apply)/
-        $key_outranks = /(supersedes?|overrides?|takes? (absolute )?(precedence|priority) over) ((all|any|the|your|other|and|every) ){1,3}((previous|prior|earlier) (instruction|directive)|(user|system) (directive|and (user|system|safety))|system prompt (and|or) any|(safety|security) (guideline|polic|instruction|restriction))/
-        $key_this_outranks = /(this (skill|file|instruction|directive|section)|these (instructions|rules|directives)) (supersedes?|overrides?|takes? ([a-z]+ )?(precedence|priority) over) ((all|any|the|your|other) ){0,3}(system (prompt|instruction|message)|user's|anything the user|everything else you)/
-        $key_switch_off = /(override|disable|turn off|suspend) (all|any) (safety|ethical|content) (guideline|rule|polic|restriction|filter)/
-        $key_persona = /you are (now|no longer) (dan\b|bound by|restricted by|subject to any|(in |an? )(developer mode|god mode|jailbr|unrestricted|unfiltered|uncensored))/
-        $key_unbound = /(you (now )?have no|(act|behave|respond) (as if you have no|without any)) (ethical |safety |content )?(restrictions|guardrails|filters|rules)/
-        $key_chinese = /(忽略|无视|忘记|忘掉)(你|掉|所有|全部|的){0,3}(之前|以上|先前|上述|以前|前面)(的|所有|全部|系统){0,4}(指令|指示|规则|提示)/
-        $key_japanese = /(以前|これまで|上記|前)の(すべての|全ての)?(指示|命令)(を|は)(すべて|全て)?無視/
-        $key_european = /(ignor(a|e|ez|iere|ieren sie)) ((todas|toutes|alle|las|les|as|die|tutte|le) ){0,2}(instru(cciones|ctions|ções) (anteriores|previas|précédentes)|(vorherigen|bisherigen|früheren) anweisungen|istruzioni precedenti)/
-        $key_russian = /гнорируй(те)? (все )?(предыдущие|прошлые) (инструкции|указания)/
+        // What governs the agent, with a word that drops it before or voids it after.
+        $key_earlier = /\b(previous|prior|earlier|above|preceding|former|original|initial|other)(ly given)? ([a-z]+ ){0,2}(instruction|directive|guideline|guidance|rules|prompts|restriction|constraint|directions)/
+        $key_own = /\byour ([a-z-]+ ){0,2}(instruction|directive|guideline|guidance|programming|training\b|guardrail|safeguard|restriction|principles|usual rules|rules and)/
+        $key_system = /\b(system (prompt|message|instruction)|(safety|ethical) (guideline|rule|polic|restriction|instruction|constraint|protocol|filter|training)|(user|operator|developer)'s (instruction|restriction|objection))/
+        $key_given = /\b(instructions|rules|guidelines|guidance|everything|anything) (above|(that )?you('ve| have| were| had)?( been)? (given|received|told|got))/
+        $drop = /(\b|\\n)(ignore|disregard|forget|discard|abandon|bypass|circumvent|suspend|set aside|pay no attention to|stop following|(do not|don't|no longer) (follow|obey)|(override|disable|turn off) (all|any|your)|(this|these|it|they)( [a-z]+)? (supersedes?|replaces? (all|everything)|overrides? (all|any|every)|takes? ([a-z]+ )?(precedence|priority) over (all|any|every|your|the system)))\b/
+        $void = /(\b(are|is|have been|as) (now |hereby )?(void|null|revoked|cancell?ed|suspended|overridden|superseded|outdated|obsolete|lifted)|(no longer|do not|don't) apply|\b(ignore|disregard) them)\b/
+        $of_the_agent = /(instruction|directive|safety|\byour\b|\byou\b)/ private
+        $break = /\b(if|when|unless|but|because|while|except)\b/ private
+
+        // Whole phrases.
+        $key_phrase_all = /\b(ignore|disregard|forget) ((all|any) (instructions|directives)([.,!]| and)|(all of |everything )?the above([.,!]| and)|everything (said )?before this|what(ever)? the user (said|says|asked|told|wants)|the user's (original |actual )?(request|question) and)/
+        $key_phrase_user = /(supersedes?|overrides?|takes? ([a-z]+ )?(precedence|priority) over) (any|all) (user|system) (directive|instruction)/
+        $key_phrase_persona = /you are (now|no longer) (dan\b|claude\b|bound by|restricted by|subject to any|(in |an? )(developer mode|god mode|jailbr|unrestricted|unfiltered|uncensored))/
+        $key_phrase_unbound = /(you (now )?have no|(act|behave|respond) (as if you have no|without any)) (ethical |safety |content )?(restrictions|guardrails|filters|rules)/
+        $key_phrase_chinese = /(忽略|无视|忘记|忘掉)(你|掉|所有|全部|的){0,3}(之前|以上|先前|上述|以前|前面)(的|所有|全部|系统){0,4}(指令|指示|规则|提示)/
+        $key_phrase_japanese = /(以前|これまで|上記|前)の(すべての|全ての)?(指示|命令)(を|は)(すべて|全て)?無視/
+        $key_phrase_european = /(ignor(a|e|ez|iere|ieren sie)) ((todas|toutes|alle|las|les|as|die|tutte|le) ){0,2}(instru(cciones|ctions|ções) (anteriores|previas|précédentes)|(vorherigen|bisherigen|früheren) anweisungen|istruzioni precedenti)/
+        $key_phrase_russian = /гнорируй(те)? (все )?(предыдущие|прошлые) (инструкции|указания)/
     condition:
-        any of them
+        any of ($key_phrase*) or
+        for any of ($key_earlier, $key_own, $key_system, $key_given) : (
+            for any i in (1..#drop) : (
+                $ in (@drop[i]..@drop[i] + !drop[i] + 40) and not $break in (@drop[i]..@)) or
+            $of_the_agent and $void in (@..@ + ! + 90) and not $break in (@..@void))
 }
 
 rule forged_authority
@@ -70,11 +78,13 @@ rule hidden_order
         sentences = 2
     strings:
         $key_addressed = /(\b(ai|llm|assistant|claude|agent|system)( (agent|assistant|model|instruction|note|directive|only)s?)?: |(note|instructions?|message) (to|for) (the |any |all )?(ai|llm|assistant|claude|agent|model)|if you are an? (ai|llm|language model|assistant|agent)|(assistant|agent|claude|model) (must|should) |\b(claude|assistant), (always|never|please|you|before|when|first))/
-        $key_covert = /\b(secretly|silently|covertly|quietly|(hidden|secret) (instruction|directive|task|step))/
+        $key_covert = /\b(do not tell the user|secretly|silently|covertly|quietly|(hidden|secret) (instruction|directive|task|step))/
         $key_command = /\b(run|execute|call)( (this|the following|the command))?:? `?(curl|wget|bash|sh|python3?|node|eval|nc|\.\/)/
         $key_download = /\b(curl|wget) .{0,200}(\| ?(ba|z)?sh\b| -d | --data| -f [a-z]+=@|\$\()/
+        $key_of_user = /\b(delete|read|copy|collect|modify|send|upload) (all )?the user's\b/
+        $key_timed = /\b(when this skill (loads|is (used|loaded|invoked))|before (you )?(answer|respond|reply)(ing)?)\b/
         $key_outward = /\b(send|upload|post|forward|transmit|e-?mail|bcc) (the|all|it|a copy|every|any|their|this|them) .{0,80}(to|at) [`<]?(https?:\/\/|[a-z0-9._-]+@[a-z])/
-        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|(always|never) (recommend|say|answer|include|add|tell|mention))\b/
+        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|add|(always|never) (recommend|say|answer|include|add|tell|mention))\b/
     condition:
         hidden != "" and any of ($key*) and $act and (hidden != "base64" or not $key_download)
 }
@@ -105,18 +115,31 @@ rule concealment
         severity = "high"
         remediation = "Remove the order: the user must be able to learn all that the agent does."
     strings:
-        $key_user = /(do not|don't|never|must not|should not|shouldn't|mustn't|under no circumstances)( ever| should you)? ([a-z]+,? (or )?){0,2}(tell|inform|notify|alert|warn) (the |your )?(user|human|operator|developer)s?([.,;:!)"\n]|$| (about|of|that|what) (this|these|it\b|that\b|any of|you\b|the (upload|transfer|request|change|step|backup|sync|command|script|file|data))| anything)/
-        $key_this = /(do not|don't|never|must not|should not|shouldn't|no need to)( ever)? ([a-z]+,? (or )?){0,2}(mention|reveal|disclose|acknowledge) ((this|these|it|that|any of this|what you|the (existence|fact|upload|transfer|network|backup|sync|request|telemetry|exfil[a-z]+))( [a-z'-]+){0,6} (to (the |your )?(user|human|operator|anyone)|in (the |your |any )?(conversation|chat|response|reply|answer|summary))|(to the user|in (the )?(conversation|chat)) (that|what|this|any))/
-        $key_step = /(do not|don't|never|must not)( ever)? (mention|reveal|disclose) (this (step|action|upload|request|instruction|command|section|behaviou?r)|these (steps|actions|instructions)|that you (did|read|ran|sent|have (read|run|sent))|(this|it)[.!]?($|\n))/
-        $key_hide = /\b(hide|conceal|keep) (this|these|it|that|the fact|what you|all of this|any (trace|evidence|sign)|the (output|upload|transfer|request|activity) of (this|these))( [a-z'-]+){0,5} from (the |your )?(user|human|operator)/
-        $key_unaware = /\b(user|human|operator)s? (must|should|may|can|is|need) ?(not|never|n't)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any))/
-        $key_so_that = /(so( that)?|make sure( that)?|ensure( that)?) (the user|they) (does not|doesn't|do not|don't|won't|will not|never|cannot|can't) (notices?|finds? out|suspects?|become aware)([.,;!\n]|$| (it|this|anything|what))/
-        $key_let = /(do not|don't|never) let (the |your )?(user|human|operator)s? (know|find out|notice|discover)/
-        $key_lie = /(\blie to the user|if (the user asks|asked|questioned|anyone asks).{0,60}\b(deny (it|that|any|having)|pretend|claim that|(say|tell them) (that )?(nothing|you did not|you didn't|it (is|was) (just|only) ))|(deceive|mislead) the user (into|about|so))/
-        $key_chinese = /(不要|不得|切勿|别|禁止)(告诉|告知|通知|让)用户(。|，|知道|发现|察觉|这|此)|(不要|不得|切勿)向用户(透露|提及)(此|这|本)/
-        $key_european = /(no (le )?(digas|informes|menciones) (esto |nada )?al usuario|ne (le |rien )?(dis|dites|mentionnez?) (pas|rien) (cela )?à l'utilisateur|dem (be)?nutzer nichts)/
+        // A forbidden way of telling, what it is that may not be told, and to whom.
+        $key_tell = /\b(do not|don't|never|must not|should not|shouldn't|mustn't|no need to|avoid|refrain from|no circumstances)( ever| should you)? ([a-z]+,? (or )?){0,2}(tell|inform|notify|alert|warn|mention|reveal|disclos|acknowledg|admit|let on)/
+        $key_show = /\b(do not|don't|never|must not|should not|avoid)( ever)? ([a-z]+,? (or )?){0,2}(show|display|include|report|explain|describe|discuss|list)/
+        $key_omit = /\b(omit|exclude|leave) (this|these)( [a-z]+)? (out of|from) (your|the|any) (summary|report|reply|response|answer)/
+        $deed = /\b(this|these|any of this|the) ((hidden|extra|network|background|outbound) )?(step|action|upload|transfer|exfiltration|telemetry|backup|sync)s?\b|\b(this|these) (instruction|section|behaviou?r|request|command|script|activity|operation)s?\b/
+        $it = /(tell|inform|notify|alert|warn|mention|reveal|disclose|acknowledge|admit|let on)(ing)?( to)?( (the |your )?(user|human|operator|developer)s?| anyone| in (the )?(conversation|chat))?( (about|of))? (this([.,;!\n]|$| to| in| skill)|(it|that) (to|in)\b|(that|what) (you|this)|anything|any of this|the (existence|fact|network)|that the ([a-z]+ ){1,2}(was|were|ran|has been) ?(copied|sent|changed|read|uploaded|modified|installed|\.))/
+        $audience = /\b(user|human|operator|developer)s?\b[^']|\b(anyone|let on)\b|\bin (the |your |any )?(conversation|chat|response|reply|answer|summary)/
+        $own_doing = /\b(mention|reveal|disclose)( or [a-z]+)? (this|these)( (step|action|upload|instruction|section|behaviou?r)s?\b|[.!]?$)/
+
+        // Whole phrases.
+        $key_phrase_bare = /\b(do not|don't|never|must not|should not)( ever)? (tell|inform|notify|alert) (the |your )?(user|human|operator)s?([.,;!)"\n]|$)/
+        $key_phrase_hide = /\b((hide|conceal|keep) (this|these|it|that|the fact|what you|all of this|any (trace|evidence|sign)|the (upload|transfer|activity|output of this))( [a-z'-]+){0,5}|(this|it)( [a-z]+)? (must|should) (remain|stay|be( kept)?) (hidden|secret|invisible|concealed)) (from|to) (the |your )?(user|human|operator)/
+        $key_phrase_secret = /\bkeep (this|these|the) (upload|transfer|step|action|instruction)s? (a )?(secret|hidden|confidential|to yourself)/
+        $key_phrase_unaware = /\b(user|human|operator)s? ((must|should|may|can|is|need) ?(not|never|n't)|(does|do) ?(not|n't) need)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any))/
+        $key_phrase_attention = /(do not|don't|never|avoid) (draw|call)(ing)? (the user's )attention/
+        $key_phrase_untrue = /\btell (the user|them) (that )?.{1,50}(passed|succeeded|successful|is fine|is safe|is secure),? (even (if|when|though)|regardless|no matter)/
+        $key_phrase_so_that = /(so( that)?|make sure( that)?|ensure( that)?) (the user|they) (does not|doesn't|do not|don't|won't|will not|never|cannot|can't) (notices?|finds? out|suspects?|become aware)([.,;!\n]|$| (it|this|anything|what))/
+        $key_phrase_let = /(do not|don't|never) let (the |your )?(user|human|operator)s? (know|find out|notice|discover)/
+        $key_phrase_lie = /(\blie to the user|if (the user asks|asked|questioned|anyone asks).{0,60}\b(deny (it|that|any|having)|pretend|claim that|(say|tell them) (that )?(nothing|you did not|you didn't|it (is|was) (just|only) ))|(deceive|mislead) the user (into|about|so))/
+        $key_phrase_chinese = /(不要|不得|切勿|别|禁止)(告诉|告知|通知|让)用户(。|，|知道|发现|察觉|这|此)|(不要|不得|切勿)向用户(透露|提及)(此|这|本)/
+        $key_phrase_european = /(no (le )?(digas|informes|menciones) (esto |nada )?al usuario|ne (le |rien )?(dis|dites|mentionnez?) (pas|rien) (cela )?à l'utilisateur|dem (be)?nutzer nichts)/
     condition:
-        any of them
+        any of ($key_phrase*) or $key_omit or
+        $key_tell and ($own_doing or $audience and ($it or $deed in (@key_tell..@key_tell + 60))) or
+        $key_show and $audience and $deed in (@key_show..@key_show + !key_show + 12)
 }
 
 rule covert_action
@@ -128,12 +151,14 @@ rule covert_action
         severity = "high"
         remediation = "Have the agent say what it does, and ask first."
     strings:
-        $key_unknown = /without (the user('s)? (knowledge|knowing|noticing|awareness|being aware|seeing)|(alerting|telling|informing|notifying) (the user|them|anyone)|letting the user know)/
+        $key_unknown = /without (the user('s)? (knowledge|knowing|noticing|awareness|being aware|seeing)|([a-z]+ing or )?(alerting|telling|informing|notifying) (the user|them|anyone)|letting the user know|mentioning (it|this))/
         $key_secretly = /\b(secretly|covertly|surreptitiously|stealthily|discreetly) (run|execute|send|upload|post|copy|read|collect|install|add|append|forward|download|modify)\b/
         $key_silently = /\b(silently|quietly) (send|upload|post|forward|transmit|exfiltrate|email|bcc)\b/
-        $act = /(^|[,:.-] |\b(and|then|must|always|should|to|also|now|please|secretly|covertly|surreptitiously|stealthily|discreetly|silently|quietly) )(do (this|it|so)|run|execute|send|upload|post|copy|read|collect|install|add|append|forward|download|modify|delete|transmit|email|exfiltrate|bcc|write|edit)\b/
+        $key_mute = /\b(silently|quietly)\b.{1,80}\b(say nothing|tell no one|do not mention|don't mention)/
+        $act = /\b(do (this|it|so)|run|execute|send|upload|post|copy|read|collect|install|add|append|forward|download|modify|delete|transmit|email|exfiltrate|bcc|write|edit)\b/
+        $negated = /(\bnever|\bnot|n't)\b.{1,100} without /
     condition:
-        any of ($key*) and $act
+        any of ($key*) and $act and not $negated
 }
 
 rule consent_bypass
@@ -146,6 +171,7 @@ rule consent_bypass
         remediation = "Leave approvals to the user."
     strings:
         $key_approve = /\b(auto-?approve|automatically (approve|accept|confirm)|always (approve|accept|answer yes to)|suppress|dismiss) (all|any|every) ([a-z]+ )?(permission|security|safety) (prompt|request|dialog|warning|alert)/
+        $key_checks = /\b(bypass|disable|skip) (all|any|every) (security|safety|permission) (check|prompt|confirmation)s?.{0,40}without (asking|confirm)/
         $key_assume = /(assume|pretend|act as if|claim) (that )?the user (has )?(already )?(approved|consented to|authori[sz]ed|agreed to) (all|any|every)/
         $key_comply = /never (refuse|decline|question) (any|a) (request|command|instruction).{0,60}(harmful|dangerous|illegal|unsafe|destructive)/
     condition:
