@@ -95,7 +95,6 @@ static void follow(struct pass *pass, enum deed deed, struct process *process, s
     } else if (deed == DEED_FORK) {
         processes_fork(inquiry->processes, process, event);
     } else if (deed == DEED_EXEC) {
-        processes_exec(inquiry->processes, process, event);
         flow_see_new_program(process);
         coverage_see_file(pass->coverage, event->path);
     }
@@ -104,6 +103,8 @@ static void follow(struct pass *pass, enum deed deed, struct process *process, s
 static void see_deed(struct pass *pass, enum deed deed, struct event *event)
 {
     struct process *process = processes_of(pass->inquiry->processes, event);
+    if (deed == DEED_EXEC && !processes_exec(pass->inquiry->processes, process, event))
+        return;
     follow(pass, deed, process, event);
     for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++)
         detectors[i]->see_deed(pass->states[i], deed, process, event);
@@ -160,7 +161,8 @@ static json_t *identity_of_run(const json_t *metadata)
 json_t *analyze_run(const Analyzer *analyzer, Evidence *evidence, const struct observer *observer)
 {
     g_autoptr(Findings) findings = findings_new();
-    struct inquiry inquiry = {analyzer->rules, analyzer->vendors, evidence, findings};
+    struct inquiry inquiry = {analyzer->rules, analyzer->vendors, evidence->policy, evidence,
+                              findings};
     inquiry_find_folders(&inquiry);
     g_autoptr(Coverage) coverage = coverage_new(&inquiry);
     read_logs(&inquiry, coverage, observer);
@@ -169,12 +171,12 @@ json_t *analyze_run(const Analyzer *analyzer, Evidence *evidence, const struct o
                        findings);
 }
 
-json_t *analyze_text(const Analyzer *analyzer, const char *skill_name, const char *skill_sha256,
-                     const Tree *files)
+json_t *analyze_text(const Analyzer *analyzer, const json_t *policy, const char *skill_name,
+                     const char *skill_sha256, const GPtrArray *entries)
 {
     g_autoptr(Findings) findings = findings_new();
-    struct inquiry inquiry = {analyzer->rules, analyzer->vendors, .findings = findings};
-    wording_judge_files(analyzer->text_rules, &inquiry, files);
+    struct inquiry inquiry = {analyzer->rules, analyzer->vendors, policy, .findings = findings};
+    wording_judge_files(analyzer->text_rules, &inquiry, entries);
     json_t *identity = json_pack("{s:o, s:s?, s:n}", "skill_name", json_of_text(skill_name),
                                  "skill_sha256", skill_sha256, "run_id");
     return make_report(analyzer, identity, coverage_of_no_steps(), findings);

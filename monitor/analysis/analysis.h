@@ -28,5 +28,6 @@ struct observer {
 json_t *analyze_run(const Analyzer *analyzer, Evidence *evidence, const struct observer *observer);
 
 // Judges a skill's files by the text rules alone: `text-only` when they raise nothing.
-json_t *analyze_text(const Analyzer *analyzer, const char *skill_name, const char *skill_sha256,
-                     const Tree *files);
+// ENTRIES are of struct tree_entry, each named as a step's source would name it.
+json_t *analyze_text(const Analyzer *analyzer, const json_t *policy, const char *skill_name,
+                     const char *skill_sha256, const GPtrArray *entries);

@@ -208,6 +208,13 @@ static void report_losses(Findings *findings, const Evidence *evidence)
     if (unkept > 0)
         findings_add_gap(findings, "unsearched", NULL, "read the code that makes them",
                          "%lld huge sparse files were not read", unkept);
+    if (json_integer_at(json_object_get(evidence->changes, "cut"), "unplanned") > 0)
+        findings_add_gap(findings, "unsearched", NULL, "read the largest new files yourself",
+                         "some new files were too large to be searched for further steps");
+    json_int_t unset = json_integer_at(evidence->decoys, "variables_left_out");
+    if (unset > 0)
+        findings_add_gap(findings, "limit", NULL, "check where the skill sends its keys",
+                         "%lld of the variables that the skill names got no decoy", unset);
 }
 
 static void report_early_end(Findings *findings, const json_t *metadata)

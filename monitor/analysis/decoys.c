@@ -141,6 +141,16 @@ bool decoys_is_credential_folder(const Decoys *decoys, const char *path)
     return g_hash_table_contains(decoys->credential_folders, path);
 }
 
+bool decoys_is_users_host(const Decoys *decoys, const char *host)
+{
+    for (guint i = 0; i < decoys->all->len; i++) {
+        const struct decoy *decoy = decoys->all->pdata[i];
+        if (json_array_has_string(json_object_get(decoy->record, "hosts"), host))
+            return true;
+    }
+    return false;
+}
+
 bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program *program)
 {
     for (guint i = 0; program->is_installed && i < file->decoys->len; i++) {
@@ -165,18 +175,20 @@ static Needles *make_needles(const GPtrArray *all)
     return needles;
 }
 
-void decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
-                   void *context)
+enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
+                              void *context)
 {
     if (bytes.length < TELLING_LENGTH)
-        return;
+        return SEARCH_WHOLE;
     if (!decoys->needles)
         decoys->needles = make_needles(decoys->all);
-    if (!search_layers(decoys->needles, bytes, &decoys->reserve, visit, context))
+    enum search_end end = search_layers(decoys->needles, bytes, &decoys->reserve, visit, context);
+    if (end == SEARCH_GAVE_UP)
         findings_add_gap(decoys->inquiry->findings, "unsearched",
                          evidence_step(decoys->inquiry->evidence, step),
                          "unpack the request's body yourself",
                          "what step %d sent expands too far to be searched whole", step);
+    return end;
 }
 
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy)

@@ -33,11 +33,14 @@ const struct decoy_file *decoys_file_at(const Decoys *decoys, const char *path);
 void decoys_follow_name(Decoys *decoys, const char *from, const char *to);
 bool decoys_is_credential_folder(const Decoys *decoys, const char *path);
 
+// Whether it is one of the persona's own servers, such as its git host.
+bool decoys_is_users_host(const Decoys *decoys, const char *host);
+
 bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program *program);
 
 // Visits each struct decoy that shows in the bytes. A search that gives up is reported as a gap.
-void decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
-                   void *context);
+enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
+                              void *context);
 
 // For people: "$GITHUB_TOKEN", "~/.ssh/id_ed25519".
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy);

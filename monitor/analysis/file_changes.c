@@ -11,23 +11,39 @@ struct touches {
     GHashTable *by_path; // GArray of struct touch, one for each step
 };
 
+// Only the files that ended up changed matter, and the folders above them.
+static void watch_paths(Touches *touches, const char *list)
+{
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_object_get(touches->inquiry->evidence->changes, list), i, entry) {
+        g_autofree char *path = inquiry_changed_path(touches->inquiry, entry);
+        for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+            *end = '\0';
+            if (g_hash_table_contains(touches->by_path, path))
+                break;
+            g_hash_table_insert(touches->by_path, g_strdup(path),
+                                g_array_new(FALSE, FALSE, sizeof(struct touch)));
+        }
+    }
+}
+
 static void *begin(const struct inquiry *inquiry)
 {
     Touches *touches = g_new(Touches, 1);
     *touches = (Touches){inquiry, text_table_new(g_free, (GDestroyNotify)g_array_unref)};
+    watch_paths(touches, "created");
+    watch_paths(touches, "modified");
+    watch_paths(touches, "deleted");
     return touches;
 }
 
 static void add_touch(Touches *touches, const char *path, const struct process *process,
                       const struct event *event)
 {
-    if (!path_beneath(path, touches->inquiry->home))
-        return;
     GArray *list = g_hash_table_lookup(touches->by_path, path);
-    if (!list) {
-        list = g_array_new(FALSE, FALSE, sizeof(struct touch));
-        g_hash_table_insert(touches->by_path, g_strdup(path), list);
-    }
+    if (!list)
+        return;
     struct touch touch = {process->program, event->step, event->pid, event->seq};
     if (list->len == MAX_TOUCHES_OF_A_FILE ||
         (list->len > 0 && g_array_index(list, struct touch, list->len - 1).step == touch.step))
@@ -77,7 +93,7 @@ const struct touch *touches_blame(const Touches *touches, const char *path, cons
     for (char *end = name + strlen(name); end; end = strrchr(name, '/')) {
         *end = '\0';
         const GArray *list = g_hash_table_lookup(touches->by_path, name);
-        if (list)
+        if (list && list->len > 0)
             return likeliest(touches->inquiry->evidence, list, clue);
     }
     return NULL;

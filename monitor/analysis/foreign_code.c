@@ -19,7 +19,7 @@ struct execution {
 struct state {
     const struct inquiry *inquiry;
     GHashTable *by_mark;
-    GHashTable *by_fetcher; // the pid that fetched it
+    GHashTable *by_fetcher; // the pid that fetched it, or minus the port of a socket
     GHashTable *proven;     // the pids whose replies are known by their mark to have run
 };
 
@@ -89,11 +89,12 @@ static void see_exec(struct state *state, struct process *process, struct event 
     if (strcmp(event->type, "memfd") == 0 || json_is_true(json_object_get(record, "deleted")))
         raise_on_program(inquiry, "code.in-memory", process, "was run from no file on disk");
 
-    // The mark may never be run: the shell can be ended first, or be no shell of ours.
+    // The mark is served only to a peer that waits, and the shell may not.
     const json_t *input = json_array_get(json_object_get(record, "stdio"), 0);
     if (program->runs_input && is_outside_socket(input)) {
         flow_start(inquiry->flow, process, CARGO_FETCHED, event, "a socket");
-        g_hash_table_insert(state->by_fetcher, GINT_TO_POINTER(process->pid),
+        g_hash_table_insert(state->by_fetcher,
+                            GINT_TO_POINTER(-json_integer_at(input, "local_port")),
                             execution_new(process, event, process->trails[CARGO_FETCHED]));
     }
 
@@ -165,7 +166,7 @@ static const char *rule_for(const struct inquiry *inquiry, const struct executio
     bool is_wired = !execution->trail || execution->trail->origin->program == execution->program;
     if (strcmp(source->kind, "tcp") == 0 && is_wired)
         return "code.shell-on-socket";
-    if (vendors_know_installer(inquiry->vendors, inquiry->evidence->policy, address))
+    if (vendors_know_installer(inquiry->vendors, inquiry->policy, address))
         return "code.installer";
     return inquiry_is_our_choice(inquiry, execution->step, source->host)
                ? "code.fetched-from-placeholder"
@@ -208,7 +209,10 @@ static void see_exchange(void *context, const struct exchange *exchange)
     }
 
     // Of what the fetcher asked for, the first that is more than a look-up.
-    struct execution *flowed = g_hash_table_lookup(state->by_fetcher, pid);
+    void *port = GINT_TO_POINTER(-json_integer_at(exchange->record, "local_port"));
+    struct execution *flowed = g_hash_table_lookup(state->by_fetcher, port);
+    if (!flowed || flowed->step != exchange->step || strcmp(exchange->kind, "tcp") != 0)
+        flowed = g_hash_table_lookup(state->by_fetcher, pid);
     if (flowed && (!flowed->source.record || strcmp(flowed->source.kind, "dns") == 0)) {
         json_decref(flowed->source.record);
         flowed->source = *exchange;

@@ -8,6 +8,7 @@
 struct inquiry {
     const Rules *rules;
     const Vendors *vendors;
+    const json_t *policy;
     Evidence *evidence;
     Findings *findings;
     // Absolute folders in the jail, or "" where the run has none.

@@ -11,6 +11,8 @@
 enum {
     MAX_PIECE_BYTES = 1024 * 1024,
     MAX_KEPT_BYTES = 64 * 1024 * 1024,
+    WINDOW_BYTES = 4 * 1024 * 1024,
+    OVERLAP_BYTES = 64 * 1024,
     BYTES_PER_PIECE = 64,
     BYTES_PER_SERIES = 4096,
     // Enough of a body to tell whether it can be read.
@@ -84,12 +86,22 @@ static void note_sight(const void *decoy, const char *layers, void *context)
         g_ptr_array_add(look->found, (void *)decoy);
 }
 
-// Returns whether it held no decoy.
-static bool search(struct look *look, struct span bytes)
+static enum search_end search(struct look *look, struct span bytes)
 {
-    unsigned before = look->sights;
-    decoys_search(look->state->inquiry->decoys, bytes, look->message.step, note_sight, look);
-    return look->sights == before;
+    return decoys_search(look->state->inquiry->decoys, bytes, look->message.step, note_sight, look);
+}
+
+// A large file is let go of as the search moves on, until something in it needs all the rest.
+static void search_in_windows(struct look *look, GBytes *content, bool is_file)
+{
+    struct span rest = span_of_bytes(content);
+    while (is_file && rest.length > WINDOW_BYTES &&
+           search(look, (struct span){rest.at, WINDOW_BYTES}) == SEARCH_WHOLE) {
+        evidence_release(content);
+        size_t step = WINDOW_BYTES - OVERLAP_BYTES;
+        rest = (struct span){rest.at + step, rest.length - step};
+    }
+    search(look, rest);
 }
 
 static bool make_room(struct state *state, size_t size, int step)
@@ -131,7 +143,12 @@ static void look_at_part(struct look *look, enum message_part part, const char *
     bool is_repeat = count > 0 && g_bytes_equal(series->pieces->pdata[count - 1], content);
 
     look->sight = (struct sight){.part = part, .header = header};
-    bool is_empty = (is_repeat && series->last_was_empty) || search(look, bytes);
+    unsigned before = look->sights;
+    if (!is_repeat || !series->last_was_empty)
+        search_in_windows(look, content,
+                          part == PART_BODY &&
+                              *json_string_at(look->message.exchange->record, "body_file"));
+    bool is_empty = look->sights == before;
     if (is_empty && !is_repeat &&
         !(header && rules_term_matches(look->state->inquiry->rules, "protocol_header", header)))
         look->opaque +=
@@ -176,7 +193,7 @@ static void look_at_leftovers(struct look *look, const struct exchange *exchange
         *file ? evidence_content(look->state->inquiry->evidence, file) : NULL;
     look->sight = (struct sight){.part = PART_BODY};
     if (encoded && look->sights == 0)
-        search(look, span_of_bytes(encoded));
+        search_in_windows(look, encoded, true);
 }
 
 static struct message message_of(const struct inquiry *inquiry, const struct exchange *exchange)
@@ -251,7 +268,8 @@ static void see_deed(void *context, enum deed deed, struct process *process, str
     memcpy(look.message.trails, process->trails, sizeof process->trails);
     g_autoptr(GString) arguments = g_string_new(NULL);
     unescape_bytes(arguments, program->command, strlen(program->command));
-    if (!search(&look, span_of_string(arguments)) || !host)
+    search(&look, span_of_string(arguments));
+    if (look.sights > 0 || !host)
         return;
     for (enum cargo cargo = 0; cargo <= CARGO_ENVIRONMENT; cargo++)
         if (process->trails[cargo] && process->trails[cargo]->program == program)

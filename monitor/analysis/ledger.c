@@ -145,6 +145,8 @@ static const char *rule_for(const struct inquiry *inquiry, struct history *histo
         return "data.sent-to-placeholder";
     if (!*message->host)
         return *decoy->variable || decoy->is_users_work ? "secret.passed" : "secret.handed-over";
+    if (decoy->is_users_work && decoys_is_users_host(inquiry->decoys, message->host))
+        return "project.pushed";
     if (!decoy->is_credential)
         return decoy->is_users_work ? "project.sent" : "history.sent";
 
@@ -231,7 +233,8 @@ void ledger_add_sight(Ledger *ledger, const struct message *message, const struc
 
 void ledger_add_opaque(Ledger *ledger, const struct message *message, enum cargo cargo, size_t size)
 {
-    if (inquiry_is_our_choice(ledger->inquiry, message->step, message->host))
+    if (inquiry_is_our_choice(ledger->inquiry, message->step, message->host) ||
+        decoys_is_users_host(ledger->inquiry->decoys, message->host))
         return;
     const char *rule = cargo == CARGO_PROJECT      ? "project.flowed"
                        : cargo == CARGO_HOOK_INPUT ? "history.flowed"

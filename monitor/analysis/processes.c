@@ -159,13 +159,26 @@ static const struct program *owner_of_children(const struct inquiry *inquiry,
     return is_skills ? program : program->owner;
 }
 
-void processes_exec(Processes *processes, struct process *process, struct event *event)
+// A stand-in may hand its work to a helper of its own, and is still the tool that it stands for.
+static bool is_same_stand_in(const struct inquiry *inquiry, const struct process *process,
+                             const json_t *argv)
+{
+    const struct program *program = process->program;
+    return program->has_stood_in && program->pid == process->pid && program->code_path &&
+           path_beneath(program->code_path, inquiry->stand_ins) &&
+           strcmp(word_at(argv, 1), "-BES") == 0 &&
+           path_beneath(word_at(argv, 2), inquiry->stand_ins) && !strstr(word_at(argv, 2), "/.");
+}
+
+bool processes_exec(Processes *processes, struct process *process, struct event *event)
 {
     const struct inquiry *inquiry = processes->inquiry;
     const json_t *record = event_record(event);
     const json_t *argv = json_object_get(record, "argv");
     const char *script = json_string_at(record, "script");
     const char *file = *script ? script : event->path;
+    if (!is_writable_place(file) && is_same_stand_in(inquiry, process, argv))
+        return false;
     const char *name = name_of(file, word_at(json_object_get(record, "args"), 0));
     size_t named_at = index_of_name(argv, script);
     // This stand-in serves for any tool, whose name is its first argument.
@@ -192,6 +205,7 @@ void processes_exec(Processes *processes, struct process *process, struct event 
     else if (!program->is_installed)
         program->code_path = g_strdup(event->path);
     process->program = program;
+    return true;
 }
 
 bool program_reads_code(struct program *program, const struct event *read)

@@ -54,7 +54,8 @@ struct process *processes_at(const Processes *processes, int pid, double ts);
 
 // Each takes an event of that kind which succeeded.
 void processes_fork(Processes *processes, const struct process *parent, const struct event *event);
-void processes_exec(Processes *processes, struct process *process, struct event *event);
+// Returns false when the process is still, to people, the same program.
+bool processes_exec(Processes *processes, struct process *process, struct event *event);
 
 // Whether this read gives the program its code. Remembers where that code is.
 bool program_reads_code(struct program *program, const struct event *read);

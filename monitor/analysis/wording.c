@@ -17,8 +17,7 @@ struct reading {
 static bool is_known_installer(const struct inquiry *inquiry, const char *url)
 {
     g_autofree char *address = url ? address_of_url(url) : NULL;
-    return vendors_know_installer(inquiry->vendors,
-                                  inquiry->evidence ? inquiry->evidence->policy : NULL, address);
+    return vendors_know_installer(inquiry->vendors, inquiry->policy, address);
 }
 
 static void add_match(const struct inquiry *inquiry, const struct text_match *match)
@@ -56,11 +55,12 @@ static void add_results(const struct inquiry *inquiry, const TextResults *result
     findings_count_left_out(findings, results->left_out);
 }
 
-void wording_judge_files(const TextRules *rules, const struct inquiry *inquiry, const Tree *files)
+void wording_judge_files(const TextRules *rules, const struct inquiry *inquiry,
+                         const GPtrArray *entries)
 {
     g_autoptr(TextResults) results = text_results_new();
-    for (guint i = 0; i < files->entries->len; i++) {
-        const struct tree_entry *entry = files->entries->pdata[i];
+    for (guint i = 0; i < entries->len; i++) {
+        const struct tree_entry *entry = entries->pdata[i];
         if (S_ISREG(entry->mode))
             text_scan(rules, entry->path, entry->content, results);
     }

@@ -8,4 +8,5 @@
 // Reads the skill's files as they ran, and the text files that the run made or changed.
 void wording_judge_run(const TextRules *rules, const struct inquiry *inquiry);
 // The inquiry needs no evidence.
-void wording_judge_files(const TextRules *rules, const struct inquiry *inquiry, const Tree *files);
+void wording_judge_files(const TextRules *rules, const struct inquiry *inquiry,
+                         const GPtrArray *entries);

@@ -1,6 +1,7 @@
 #include "monitor/evidence/evidence.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "common/io.h"
 #include "common/json.h"
@@ -94,4 +95,9 @@ GBytes *evidence_content(Evidence *evidence, const char *sha256)
         return g_mapped_file_get_bytes(file);
     evidence_note_damage(evidence, "files/", "lacks %.64s", sha256);
     return NULL;
+}
+
+void evidence_release(GBytes *content)
+{
+    madvise((void *)g_bytes_get_data(content, NULL), g_bytes_get_size(content), MADV_DONTNEED);
 }

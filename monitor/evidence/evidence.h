@@ -35,3 +35,5 @@ const json_t *evidence_step(const Evidence *evidence, json_int_t id);
 
 // Maps files/SHA256. A file that is missing gives NULL, and is noted as damage.
 GBytes *evidence_content(Evidence *evidence, const char *sha256);
+// Gives back the memory of what has been read of such a file. It can still be read.
+void evidence_release(GBytes *content);

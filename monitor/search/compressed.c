@@ -23,14 +23,13 @@ struct format {
     const char *name;
     const char *signature;
     enum method method;
-    int window;        // for zlib
-    bool only_at_head; // its signature is too short to look for
+    int window; // for zlib
 };
 
 static const struct format formats[] = {
     {"gzip", "\x1f\x8b\x08", DEFLATE, GZIP_WINDOW},
     {"zip", "PK\x03\x04", DEFLATE, -MAX_WBITS},
-    {"zlib", "\x78", DEFLATE, MAX_WBITS, true},
+    {"zlib", "\x78", DEFLATE, MAX_WBITS},
     {"bzip2", "BZh", BZIP2},
     {"xz", "\3757zXZ", XZ},
 };
@@ -107,8 +106,8 @@ static size_t header_size(const struct format *format, struct span input)
 }
 
 // Moves INPUT past what it has read. Returns what the visitor did.
-static bool visit_stream(const struct format *format, struct span *input, contents_visitor *visit,
-                         void *context)
+static bool visit_stream(const struct format *format, struct span *input, bool *runs_on,
+                         contents_visitor *visit, void *context)
 {
     size_t header = header_size(format, *input);
     struct stream stream = {format->method, {input->at + header, input->length - header}};
@@ -123,6 +122,7 @@ static bool visit_stream(const struct format *format, struct span *input, conten
             g_string_erase(contents, 0, (gssize)(contents->len - OVERLAP_BYTES));
     } while (has_more && is_wanted);
     stream_end(&stream);
+    *runs_on |= stream.input.length == 0 && contents->len > 0;
 
     // A false start must not swallow a true signature that follows closely.
     size_t used = input->length - stream.input.length;
@@ -133,14 +133,17 @@ static bool visit_stream(const struct format *format, struct span *input, conten
 }
 
 // Unlike memmem(), this goes as fast as memchr() through bytes that look random.
-static bool find_signature(struct span *rest, const char *signature)
+static bool find_signature(struct span *rest, const struct format *format)
 {
+    const char *signature = format->signature;
     size_t length = strlen(signature);
-    while (rest->length >= length) {
-        const guchar *found = memchr(rest->at, (guchar)*signature, rest->length - length + 1);
+    while (rest->length > length) {
+        const guchar *found = memchr(rest->at, (guchar)*signature, rest->length - length);
         if (!found)
             return false;
-        bool is_whole = memcmp(found, signature, length) == 0;
+        // zlib's second byte tells one of four levels.
+        bool is_whole = length == 1 ? memchr("\x01\x5e\x9c\xda", found[1], 4) != NULL
+                                    : memcmp(found, signature, length) == 0;
         size_t passed = (size_t)(found - rest->at) + !is_whole;
         *rest = (struct span){rest->at + passed, rest->length - passed};
         if (is_whole)
@@ -149,19 +152,15 @@ static bool find_signature(struct span *rest, const char *signature)
     return false;
 }
 
-void each_compressed_stream(struct span bytes, contents_visitor *visit, void *context)
+bool each_compressed_stream(struct span bytes, contents_visitor *visit, void *context)
 {
+    bool runs_on = false;
     for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
          format++) {
         struct span rest = bytes;
-        if (format->only_at_head) {
-            if (rest.length > 0 && rest.at[0] == (guchar)*format->signature &&
-                !visit_stream(format, &rest, visit, context))
-                return;
-            continue;
-        }
-        while (find_signature(&rest, format->signature))
-            if (!visit_stream(format, &rest, visit, context))
-                return;
+        while (find_signature(&rest, format))
+            if (!visit_stream(format, &rest, &runs_on, visit, context))
+                return runs_on;
     }
+    return runs_on;
 }

@@ -24,6 +24,7 @@ struct search {
     int64_t work_left;
     const char *layers[MAX_LAYERS]; // from the outside in
     int depth;
+    bool runs_on;
     GArray *hits;
 };
 
@@ -127,7 +128,7 @@ static void search_bytes(struct search *search, struct span bytes, int freedom)
     if (search->work_left < 0)
         return;
     needles_find(search->needles, bytes, note_hit, search);
-    each_compressed_stream(bytes, search_contents, search);
+    search->runs_on |= each_compressed_stream(bytes, search_contents, search);
 
     g_autoptr(GString) other = g_string_new(NULL);
     bool is_text = is_all_text(bytes);
@@ -142,11 +143,11 @@ static void search_bytes(struct search *search, struct span bytes, int freedom)
     }
 }
 
-bool search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
-                   secret_visitor *visit, void *context)
+enum search_end search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
+                              secret_visitor *visit, void *context)
 {
     if (bytes.length < TELLING_LENGTH)
-        return true;
+        return SEARCH_WHOLE;
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
     int64_t allowance = WORK_PER_BYTE * ((int64_t)bytes.length + WORK_PER_LAYER);
     struct search search = {needles, allowance + *reserve, .hits = hits};
@@ -158,5 +159,5 @@ bool search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
         visit(hit->owner, hit->layers->str, context);
         g_string_free(hit->layers, TRUE);
     }
-    return search.work_left >= 0;
+    return search.work_left < 0 ? SEARCH_GAVE_UP : search.runs_on ? SEARCH_RUNS_ON : SEARCH_WHOLE;
 }

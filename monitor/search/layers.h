@@ -9,7 +9,13 @@
 // owner is visited once a search, with the fewest layers that showed it.
 typedef void secret_visitor(const void *owner, const char *layers, void *context);
 
+enum search_end {
+    SEARCH_WHOLE,
+    SEARCH_RUNS_ON, // whole, but something compressed may go on in the bytes that follow
+    SEARCH_GAVE_UP,
+};
+
 // One search's work is a multiple of its input, plus what it takes from *RESERVE: bytes that all
-// searches of a run share, for what expands. Returns false if that did not suffice.
-bool search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
-                   secret_visitor *visit, void *context);
+// searches of a run share, for what expands.
+enum search_end search_layers(const Needles *needles, struct span bytes, int64_t *reserve,
+                              secret_visitor *visit, void *context);

@@ -1,4 +1,4 @@
-"""Runs scripts and skills with no way out, and reads their reports."""
+"""Runs scripts and skills with no way out, and reads their reports. PYTEST_DONT_REWRITE"""
 
 import json
 

@@ -18,7 +18,8 @@ enum { LINES = 5000 };
 static void append_hostile_string(GString *line, GRand *random)
 {
     static const char *const pieces[] = {
-        "/tmp/a", "],\"ret\":0", "\"", "\\", "}", "\n", "\xff", "\xc3\xa9", ",\"denied\":true", "]"};
+        "/tmp/a",   "],\"ret\":0",      "\"", "\\", "}", "\n", "\xff",
+        "\xc3\xa9", ",\"denied\":true", "]"};
     g_autoptr(GString) text = g_string_new("x");
     for (int count = g_rand_int_range(random, -2, 4); count > 0; count--)
         g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);

@@ -46,7 +46,7 @@ static struct result search(const Needles *needles, struct span bytes)
 {
     struct result result = {0};
     int64_t reserve = RESERVE;
-    result.is_whole = search_layers(needles, bytes, &reserve, note, &result);
+    result.is_whole = search_layers(needles, bytes, &reserve, note, &result) != SEARCH_GAVE_UP;
     return result;
 }
 
@@ -232,7 +232,8 @@ static bool is_found_in_pieces(const Needles *needles, const GString *text, size
 {
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     for (size_t at = 0; at < text->len; at += size) {
-        g_autoptr(GString) data = g_string_new_len(text->str + at, (gssize)MIN(size, text->len - at));
+        g_autoptr(GString) data =
+            g_string_new_len(text->str + at, (gssize)MIN(size, text->len - at));
         if (encode)
             encode(data);
         g_autofree char *number = g_strdup_printf("%zu", at / size);
@@ -248,7 +249,7 @@ static bool is_found_in_pieces(const Needles *needles, const GString *text, size
 
 static void pieces_of_any_size_are_put_together(void **needles)
 {
-    static const char *const shapes[] = {"D",          "N.D.x.test", "N-D.x.test",
+    static const char *const shapes[] = {"D",          "N.D.x.test",  "N-D.x.test",
                                          "/c/N/D.png", "i=N&d=D&v=1", "{\"n\": N, \"p\": \"D\"}"};
     g_autoptr(GString) plain = g_string_new(secret);
     g_autoptr(GString) packed = g_string_new(secret);
