@@ -52,7 +52,7 @@ def test_a_stand_in_makes_a_step_partial(judge):
 
 
 @pytest.mark.parametrize("script, limits, gap", [
-    ("while :; do :; done", {"step_time_s": 0.2}, "killed"),
+    ("while :; do :; done", {"wall_time_s": 0.3}, "killed"),
     ("while :; do :; done &", {"background_s": 0.2}, "killed"),
     ("head -c 3M /dev/zero", {"output_mb": 1}, "limit"),
 ])
