@@ -26,6 +26,7 @@ struct call_rule {
     __u8 when;
     __u8 returns_fd;
     __u8 leaves_bytes; // in the source, for the next reader
+    __u8 renames;
     __u8 captured;     // a bit for each argument that is more than its register
     // Positions of arguments, or NO_ARG.
     __u8 source;
@@ -48,6 +49,8 @@ struct jail_state {
     __u64 root_mount;
     __u64 init_exec_id; // shared by a step's process until it has executed something
     __u32 pid_level;    // never 0, once it is known
+
+    __u64 renames; // so far; a path found before the last may be stale
 
     __u64 produced __attribute__((aligned(64))); // bytes; apart, since every event changes it
 };

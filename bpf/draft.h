@@ -9,9 +9,10 @@
 #include "bpf/kernel.h"
 
 enum {
-    LARGEST_FIELD = sizeof(struct raw_field) + sizeof(struct raw_object) + RAW_MAX_PATH + 8,
-    LAST_FIELD_AT = 20 * 1024,
     LONGEST_NAME = 255,
+    LONGEST_PATH = RAW_MAX_PATH + 1 + LONGEST_NAME,
+    LARGEST_FIELD = sizeof(struct raw_field) + sizeof(struct raw_object) + LONGEST_PATH,
+    LAST_FIELD_AT = 20 * 1024,
 };
 
 // An open file, as far as telling it from others needs.
@@ -25,12 +26,15 @@ struct opened {
     struct raw_object object;
 };
 
-// A walk from a file up to the root, which fills `text` from its end.
+// A walk up to the root. The folder's path ends at text[RAW_MAX_PATH], and the file's name follows.
 struct walk {
-    __u64 dentry, mount, mount_root, root_mount;
-    __u32 start;
+    __u64 root_mount, renames; // the jail's
+    __u64 folder;              // a digest of the one whose path is here
+    __u64 leaf;                // the file's dentry, or 0 for the root of a mount
+    __u64 dentry, mount, mount_root;
+    __u32 start, end;
     __u32 is_whole;
-    char text[RAW_MAX_PATH + LONGEST_NAME + 1];
+    char text[LONGEST_PATH];
 };
 
 struct draft {

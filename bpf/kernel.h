@@ -42,8 +42,9 @@ struct user_mmsghdr {
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+// This and struct path are copied whole, so all of their members are here.
 struct qstr {
-    __u32 len;
+    __u32 hash, len;
     const unsigned char *name;
 };
 
@@ -55,6 +56,7 @@ struct dentry {
     struct hlist_bl_node d_hash;
     struct dentry *d_parent;
     struct qstr d_name;
+    struct inode *d_inode;
 };
 
 struct vfsmount {

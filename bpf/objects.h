@@ -6,94 +6,12 @@
 #include <linux/magic.h>
 #include <linux/stat.h>
 
-#include "bpf/draft.h"
 #include "bpf/jail.h"
+#include "bpf/paths.h"
 
 // Datagrams, loopback connections and terminals deliver to something other than the descriptor that
 // was written, so they share one box: a write to any makes the next read of each worth recording.
 enum { COMMON_BOX = 1 };
-
-static __always_inline __u64 mix(__u64 state, __u64 value)
-{
-    state = (state ^ value) * 0x9e3779b97f4a7c15;
-    return (state ^ state >> 29) * 0xbf58476d1ce4e5b9;
-}
-
-static __always_inline void enter_mount(struct walk *walk, struct mount *mount)
-{
-    walk->mount = (__u64)mount;
-    walk->mount_root = (__u64)BPF_CORE_READ(mount, mnt.mnt_root);
-}
-
-static __always_inline struct mount *mount_of(struct vfsmount *inner)
-{
-    return (void *)inner - __builtin_preserve_field_info(((struct mount *)0)->mnt, 0);
-}
-
-static __always_inline long leave_mount(struct walk *walk)
-{
-    struct mount *mount = (struct mount *)walk->mount;
-    struct mount *parent =
-        walk->mount == walk->root_mount ? mount : BPF_CORE_READ(mount, mnt_parent);
-    if (parent == mount) {
-        walk->is_whole = true;
-        return LOOP_END;
-    }
-    walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-    enter_mount(walk, parent);
-    return LOOP_ON;
-}
-
-static long walk_up(__u32 index, struct loop *loop)
-{
-    struct walk *walk = &loop->draft->walk;
-    struct dentry *dentry = (struct dentry *)walk->dentry;
-    if (walk->dentry == walk->mount_root)
-        return leave_mount(walk);
-
-    __u64 length = BPF_CORE_READ(dentry, d_name.len) & LONGEST_NAME;
-    __u64 start = (__u64)walk->start - length - 1;
-    PIN(start);
-    if (start >= RAW_MAX_PATH)
-        return LOOP_END;
-    walk->text[start] = '/';
-    bpf_probe_read_kernel(walk->text + start + 1, length, BPF_CORE_READ(dentry, d_name.name));
-    walk->start = start;
-
-    // A memfd is its own parent.
-    walk->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
-    walk->is_whole = walk->dentry == (__u64)dentry;
-    return walk->is_whole ? LOOP_END : LOOP_ON;
-}
-
-// Leaves in draft->walk the text of the struct path at ADDRESS; of one too long, its end.
-__noinline int walk_path(struct draft *draft, __u64 address)
-{
-    if (!draft)
-        return 0;
-    struct path *path = (struct path *)address;
-    struct walk *walk = &draft->walk;
-    walk->dentry = (__u64)BPF_CORE_READ(path, dentry);
-    walk->start = RAW_MAX_PATH;
-    walk->is_whole = false;
-    enter_mount(walk, mount_of(BPF_CORE_READ(path, mnt)));
-    bpf_loop(RAW_MAX_PATH, walk_up, &(struct loop){draft}, 0);
-    if (!walk->is_whole)
-        draft->event.flags |= RAW_TRUNCATED;
-    if (walk->start == RAW_MAX_PATH) {
-        walk->start = RAW_MAX_PATH - 1;
-        walk->text[RAW_MAX_PATH - 1] = '/';
-    }
-    return 0;
-}
-
-static __always_inline __u32 copy_path(struct draft *draft, const void *path, void *to)
-{
-    walk_path(draft, (__u64)path);
-    __u64 start = draft->walk.start & (RAW_MAX_PATH - 1);
-    bpf_probe_read_kernel(to, RAW_MAX_PATH - start, draft->walk.text + start);
-    return RAW_MAX_PATH - start;
-}
 
 static __always_inline struct file *file_of(int fd)
 {
@@ -207,11 +125,12 @@ static __always_inline void describe_socket(const struct opened *opened, struct 
     }
 }
 
-// A file that was never in a folder is a memfd, or one of the kernel's own such as an eventfd.
-static __always_inline void describe_name(struct file *file, struct raw_object *object)
+// After a walk. A file that was never in a folder is a memfd, or the kernel's own like an eventfd.
+static __always_inline void describe_name(const struct walk *walk, struct file *file,
+                                          struct raw_object *object)
 {
-    struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-    if (BPF_CORE_READ(dentry, d_hash.pprev))
+    struct dentry *dentry = (struct dentry *)walk->leaf;
+    if (!dentry || BPF_CORE_READ(dentry, d_hash.pprev))
         return;
     if (BPF_CORE_READ(dentry, d_parent) != dentry)
         object->is_deleted = true;
@@ -235,8 +154,8 @@ __noinline int add_object(struct draft *draft, __u32 slot)
         describe_socket(&draft->opened, (struct raw_socket *)(object + 1));
         size += sizeof(struct raw_socket);
     } else if (draft->opened.has_path) {
-        describe_name(file, object);
         size += copy_path(draft, __builtin_preserve_access_index(&file->f_path), object + 1);
+        describe_name(&draft->walk, file, object);
     }
     close_field(draft, field, size);
     return 0;

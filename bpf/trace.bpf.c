@@ -113,7 +113,10 @@ __noinline int record(struct draft *draft, struct jail_state *jail)
         return 0;
     draft->used = 0;
     draft->moved = draft->event.ret;
+    if (rule_of(draft)->renames)
+        __sync_fetch_and_add(&jail->renames, 1);
     draft->walk.root_mount = jail->root_mount;
+    draft->walk.renames = jail->renames;
     if (draft->event.what == RAW_CALL)
         describe_call(draft);
     else if (draft->event.what == RAW_EXEC)

@@ -160,6 +160,7 @@ static struct call_rule rule_for(const struct call *call)
         .when = call->when,
         .returns_fd = (call->traits & RETURNS_FD) != 0,
         .leaves_bytes = (call->traits & LEAVES_BYTES) != 0,
+        .renames = call->kind == CALL_RENAME,
         .source = source != NO_ARG ? source : call_position_of(call, ARG_PIPE_END),
         .receive_flags = call_position_of(call, ARG_RECEIVE_FLAGS),
     };

@@ -84,6 +84,20 @@ def test_names_that_open_nothing_are_absolute_too(skillrun):
     assert the(events, path="/x/y")["errno"] == "ENOENT"
 
 
+def test_a_folder_that_is_renamed_gives_its_files_their_new_paths(skillrun):
+    events = skillrun.python("""if 1:
+        import os
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        os.makedirs("/tmp/a/b")
+        fd = os.open("/tmp/a/b/f", os.O_WRONLY | os.O_CREAT)
+        os.rename("/tmp/a", "/tmp/z")
+        os.write(fd, b"moved")
+        os.open("/", os.O_RDONLY | os.O_NOCTTY)
+        os.open("/tmp", os.O_RDONLY | os.O_NOCTTY)
+    """).events
+    assert [event["path"] for event in events[-4:-1]] == ["/tmp/z/b/f", "/", "/tmp"]
+
+
 def test_a_path_too_long_to_keep_is_flagged(skillrun):
     events = skillrun.python("""if 1:
         import os
@@ -94,7 +108,7 @@ def test_a_path_too_long_to_keep_is_flagged(skillrun):
         open("deep", "w")
     """).events
     deep = the(events, kind="open", truncated=True, access="wct")
-    assert deep["path"].endswith("d/deep") and 3800 < len(deep["path"]) <= 4096
+    assert deep["path"].endswith("d/deep") and 3800 < len(deep["path"]) <= 4352
 
 
 def test_bytes_that_are_not_text_survive_and_forge_no_line(skillrun):
