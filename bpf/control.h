@@ -27,7 +27,7 @@ struct call_rule {
     __u8 returns_fd;
     __u8 leaves_bytes; // in the source, for the next reader
     __u8 renames;
-    __u8 captured;     // a bit for each argument that is more than its register
+    __u8 captured; // a bit for each argument that is more than its register
     // Positions of arguments, or NO_ARG.
     __u8 source;
     __u8 receive_flags;

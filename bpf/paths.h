@@ -14,7 +14,8 @@ static __always_inline __u64 mix(__u64 state, __u64 value)
 
 static __always_inline struct mount *mount_of(struct vfsmount *inner)
 {
-    return (void *)inner - __builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
+    return (void *)inner -
+           __builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
 }
 
 static __always_inline long leave_mount(struct walk *walk)
@@ -108,6 +109,7 @@ static __always_inline __u32 copy_path(struct draft *draft, const void *path, vo
     PIN(size);
     if (size > LONGEST_PATH)
         return 0;
-    bpf_probe_read_kernel(to, size, draft->walk.text + (draft->walk.start & (2 * RAW_MAX_PATH - 1)));
+    bpf_probe_read_kernel(to, size,
+                          draft->walk.text + (draft->walk.start & (2 * RAW_MAX_PATH - 1)));
     return size;
 }

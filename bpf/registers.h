@@ -13,33 +13,32 @@
 
 enum { TS_COMPAT = 2, I386_EXECVE = 11, AFTER_SIGRETURN = -1 };
 
-static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
-{
-    return (const struct pt_regs *)bpf_task_pt_regs(task);
-}
+struct current_call {
+    const struct pt_regs *registers;
+    int number;
+    bool is_i386;
+};
 
-static __always_inline int call_number(struct task_struct *task)
+static __always_inline struct current_call current_call(void)
 {
-    return (int)user_registers(task)->orig_rax;
-}
-
-static __always_inline bool call_is_i386(struct task_struct *task)
-{
-    return task->thread_info.status & TS_COMPAT;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
+    return (struct current_call){registers, (int)registers->orig_rax,
+                                 task->thread_info.status & TS_COMPAT};
 }
 
 // After an exec that has succeeded, the number is that of execve() in the new program's ABI.
-static __always_inline bool call_is_exec(struct task_struct *task)
+static __always_inline bool call_is_exec(struct current_call call)
 {
-    return call_number(task) == (call_is_i386(task) ? I386_EXECVE : __NR_execve);
+    return call.number == (call.is_i386 ? I386_EXECVE : __NR_execve);
 }
 
 // The kernel keeps the argument registers until the call has returned.
-static __always_inline void read_call(struct task_struct *task, struct raw_event *event)
+static __always_inline void read_call(struct current_call call, struct raw_event *event)
 {
-    const struct pt_regs *registers = user_registers(task);
-    event->number = (int)registers->orig_rax;
-    if (call_is_i386(task)) {
+    const struct pt_regs *registers = call.registers;
+    event->number = call.number;
+    if (call.is_i386) {
         event->flags |= RAW_I386;
         event->args[0] = (__u32)registers->rbx;
         event->args[1] = (__u32)registers->rcx;

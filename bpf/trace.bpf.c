@@ -139,18 +139,19 @@ int on_call_return(struct bpf_raw_tracepoint_args *context)
     struct jail_state *jail = current_jail();
     if (!jail)
         return 0;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct current_call call = current_call();
     long ret = (long)context->args[1];
-    int number = call_number(task);
-    bool is_listed = rule_for(number, call_is_i386(task))->when != WHEN_NEVER;
-    bool is_exec = ret == 0 && call_is_exec(task);
-    if (!is_listed && !is_exec && number != __NR_prctl && !may_be_refusal(ret))
+    int number = call.number;
+    enum call_when when = rule_for(number, call.is_i386)->when;
+    bool may_matter = when != WHEN_NEVER && (when != WHEN_NEWS || ret > 0);
+    bool is_exec = ret == 0 && call_is_exec(call);
+    if (!may_matter && !is_exec && number != __NR_prctl && !may_be_refusal(ret))
         return 0;
     // The result of rt_sigreturn() is whatever the program had in that register.
     struct draft *draft = number == AFTER_SIGRETURN ? NULL : begin_draft();
     if (!draft)
         return 0;
-    read_call(task, &draft->event);
+    read_call(call, &draft->event);
     draft->event.ret = ret;
 
     if (number == __NR_prctl && hear_marker(draft, jail))
@@ -177,7 +178,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
         return 0;
     struct task_struct *child = (struct task_struct *)context->args[1];
     struct raw_event event = {.what = RAW_FORK};
-    read_call(bpf_get_current_task_btf(), &event);
+    read_call(current_call(), &event);
     event.ret = number_at_level(BPF_CORE_READ(child, thread_pid), jail->pid_level);
     if (BPF_CORE_READ(child, group_leader) != child)
         event.flags |= RAW_THREAD;

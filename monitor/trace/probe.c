@@ -98,6 +98,18 @@ static bool take_maps(struct probe *probe, BpfObject *object, struct error *err)
     return probe->ring_fd >= 0 || failure_errno(err, "cannot keep the event ring");
 }
 
+static bool keep_statistics(struct probe *probe, int program_fd, struct error *err)
+{
+    auto_fd kept = fcntl(program_fd, F_DUPFD_CLOEXEC, 0);
+    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", kept);
+    int statistics = kept < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    if (statistics < 0)
+        return failure_errno(err, "cannot open the statistics of an eBPF program");
+    probe->programs.fd[probe->programs.count++] = take_fd(&kept);
+    probe->statistics.fd[probe->statistics.count++] = statistics;
+    return true;
+}
+
 // Links as plain descriptors, unlike libbpf's own, outlast the object.
 static bool attach(struct probe *probe, BpfObject *object, struct error *err)
 {
@@ -110,6 +122,8 @@ static bool attach(struct probe *probe, BpfObject *object, struct error *err)
             return with_remedy(err, "it needs a kernel built with CONFIG_FTRACE_SYSCALLS");
         }
         probe->links.fd[probe->links.count++] = link;
+        if (!keep_statistics(probe, bpf_program__fd(program), err))
+            return false;
     }
     return true;
 }
@@ -125,9 +139,30 @@ bool probe_open(struct probe *probe, uint64_t cgroup_id, size_t ring_size, struc
            take_maps(probe, object, err) && attach(probe, object, err);
 }
 
+// The kernel skips a program on a processor where it has been preempted in mid-run. It does not say
+// whose events those were, so all count as the jail's.
+static uint64_t times_skipped(int statistics_fd)
+{
+    static const char label[] = "recursion_misses:";
+    char text[1024] = "";
+    const char *line =
+        pread(statistics_fd, text, sizeof text - 1, 0) > 0 ? strstr(text, label) : NULL;
+    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+uint64_t probe_lost(const struct probe *probe)
+{
+    uint64_t lost = __atomic_load_n(&probe->state->lost, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < probe->statistics.count; i++)
+        lost += times_skipped(probe->statistics.fd[i]);
+    return lost;
+}
+
 void probe_close(struct probe *probe)
 {
     fd_list_close(&probe->links);
+    fd_list_close(&probe->programs);
+    fd_list_close(&probe->statistics);
     close_fd(&probe->ring_fd);
     if (probe->state)
         munmap(probe->state, sizeof *probe->state);

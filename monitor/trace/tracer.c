@@ -50,8 +50,7 @@ static bool answer(struct tracer *tracer, struct error *err)
     json_auto_t *request = channel_receive(tracer->channel, NULL, err);
     if (!request || !drain(tracer, json_is_true(json_object_get(request, "finish")), err))
         return false;
-    uint64_t lost = __atomic_load_n(&tracer->probe->state->lost, __ATOMIC_RELAXED) +
-                    recorder_lost(tracer->recorder);
+    uint64_t lost = probe_lost(tracer->probe) + recorder_lost(tracer->recorder);
     return channel_send(tracer->channel,
                         json_pack("{s:{s:I}, s:b}", "lost", "events", (json_int_t)lost, "marker",
                                   recorder_has_seen_marker(tracer->recorder)),
