@@ -1,42 +1,190 @@
 #include "cli/prepare.h"
 
-#include "sandbox/home/home.h"
+#include <fcntl.h>
+
+#include "common/json.h"
+#include "common/scope.h"
+#include "sandbox/policy/policy.h"
+#include "sandbox/skill/folder.h"
+#include "sandbox/skill/planner.h"
+
+// What the workers are given.
+struct assignment {
+    const struct run_options *options;
+    const json_t *policy;
+    const struct identity *identity;
+    const struct skill_source *source; // NULL when there is only a command
+    int workspace_fd;                  // the folder, and later its packed tree; or -1
+};
+
+static bool send_tree(int channel, json_t *message, const Tree *tree, struct error *err)
+{
+    json_auto_t *owned = message;
+    auto_fd fd = tree_to_fd(tree, err);
+    return fd >= 0 && channel_send(channel, json_incref(owned), FD_LIST(fd), err);
+}
+
+static bool read_workspace(int channel, void *context, struct error *err)
+{
+    const struct assignment *task = context;
+    if (!worker_confine(&(struct confinement){task->identity, task->workspace_fd}, err))
+        return false;
+    struct allowance allowance = {
+        .most_bytes = (size_t)(policy_limit(task->policy, "disk_mb") * (1 << 20)),
+        .most_entries = (size_t)policy_limit(task->policy, "inodes"),
+        .bytes_key = "disk_mb",
+        .entries_key = "inodes",
+    };
+    json_auto_t *notes = json_array();
+    g_autoptr(Tree) tree = folder_read(task->workspace_fd, allowance, notes, err);
+    return tree && send_tree(channel, json_object(), tree, err);
+}
+
+// A worker has one root, so the workspace gets its own. Returns the packed tree.
+static int take_workspace(struct assignment task, struct error *err)
+{
+    auto_fd folder_fd = open(task.options->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_worker reader = {0};
+    auto_fd_list fds = {0};
+    json_auto_t *reply = NULL;
+    task.workspace_fd = folder_fd;
+    if (folder_fd < 0)
+        error_set(err, errno, "cannot open it");
+    else if (worker_start(&reader, "workspace", read_workspace, &task, FD_LIST(folder_fd), err) &&
+             (reply = worker_receive(&reader, &fds, err)))
+        return take_fd(&fds.fd[0]);
+    error_prefix(err, "--workspace %s", task.options->workspace);
+    return -1;
+}
+
+static GPtrArray *one_command(char **command, const char *folder, char **variables)
+{
+    GPtrArray *steps = step_list_new();
+    struct step *step = g_new(struct step, 1);
+    *step = (struct step){.source = g_strdup("command line"),
+                          .origin = ORIGIN_INSTRUCTED,
+                          .command = g_strjoinv(" ", command),
+                          .argv = g_strdupv(command),
+                          .env = g_strdupv(variables),
+                          .cwd = g_strdup(folder),
+                          .details = json_pack("{s:s}", "kind", "command")};
+    g_ptr_array_add(steps, step);
+    return steps;
+}
+
+static json_t *facts_of(const struct assignment *task, const struct home *home,
+                        const struct planner *planner)
+{
+    const struct skill *skill = planner->skill;
+    json_t *facts =
+        json_pack("{s:s, s:s?, s:O}", "skill_name", skill ? skill->name : "command", "skill_sha256",
+                  skill ? skill->sha256.hex : NULL, "jail", home->facts);
+    if (skill) {
+        json_t *description = skill_describe(skill, task->source);
+        json_object_set(description, "left_out", planner->left_out);
+        json_object_set_new(facts, "skill", description);
+        json_object_update_new(home->facts, planner_facts(planner));
+    }
+    return facts;
+}
+
+static bool plan_news(int channel, struct planner *planner, struct error *err)
+{
+    for (;;) {
+        auto_fd_list fds = {0};
+        json_auto_t *request = channel_receive(channel, &fds, err);
+        g_autoptr(Tree) news = request ? tree_from_fd(fds.fd[0], err) : NULL;
+        if (!news)
+            return !request && err->code == ECONNRESET;
+        g_autoptr(GPtrArray) steps = planner_plan_more(planner, news);
+        if (!channel_send(channel,
+                          json_pack("{s:o, s:O}", "steps", step_list_to_json(steps), "left_out",
+                                    planner->left_out),
+                          NULL, err))
+            return false;
+    }
+}
+
+static bool take_in(const struct assignment *task, struct skill *skill, struct error *err)
+{
+    if (!task->source)
+        return worker_confine(&(struct confinement){task->identity, -1}, err);
+    return source_confine(task->source, task->identity, err) &&
+           skill_take(skill, task->source, err);
+}
+
+static bool plan_run(int channel, void *context, struct error *err)
+{
+    const struct assignment *task = context;
+    const struct run_options *options = task->options;
+    auto_skill skill = {0};
+    g_autoptr(Tree) workspace = NULL;
+    if (!take_in(task, &skill, err) ||
+        (task->workspace_fd >= 0 && !(workspace = tree_from_fd(task->workspace_fd, err))))
+        return false;
+    struct home_request request = {.seed = options->seed,
+                                   .variant = options->variant,
+                                   .policy = task->policy,
+                                   .skill = skill.files,
+                                   .workspace = workspace,
+                                   .read_only = options->read_only};
+    auto_home home = {0};
+    auto_planner planner = {0};
+    if (!home_build(&home, &request, err) ||
+        (task->source && !planner_start(&planner, &skill, &home, err)))
+        return false;
+    g_autoptr(GPtrArray) steps =
+        options->command
+            ? one_command(options->command, task->source ? planner.folder : home.project,
+                          planner.variables)
+            : planner_plan(&planner);
+    json_t *reply = json_pack(
+        "{s:o, s:o, s:o, s:o, s:{s:O}}", "steps", step_list_to_json(steps), "environment",
+        json_of_vector(home.environment), "host_name", json_of_text(home.host_name), "facts",
+        facts_of(task, &home, &planner), "documents", "decoys.json", home.decoys);
+    return send_tree(channel, reply, home.files, err) &&
+           (options->command || plan_news(channel, &planner, err));
+}
 
 bool prepare_start(struct preparation *prepared, const struct run_options *options,
                    const json_t *policy, const struct identity *identity, struct error *err)
 {
-    (void)identity;
-    struct home_request request = {.seed = options->seed, .policy = policy};
-    auto_home home = {0};
-    if (!home_build(&home, &request, err))
+    auto_source source = {.fd = -1};
+    if (options->skill && !source_open(&source, options->skill, policy, identity, err))
         return false;
-    prepared->files = g_steal_pointer(&home.files);
-    prepared->environment = g_steal_pointer(&home.environment);
-    prepared->host_name = g_strdup(home.host_name);
-    prepared->documents = json_pack("{s:O}", "decoys.json", home.decoys);
-    prepared->facts =
-        json_pack("{s:s, s:n, s:O}", "skill_name", "command", "skill_sha256", "jail", home.facts);
-    prepared->steps = step_list_new();
-    struct step *step = g_new(struct step, 1);
-    *step = (struct step){.id = 1,
-                          .source = g_strdup("command line"),
-                          .origin = ORIGIN_INSTRUCTED,
-                          .command = options->command ? g_strjoinv(" ", options->command) : NULL,
-                          .argv = g_strdupv(options->command),
-                          .cwd = g_strdup(home.project)};
-    g_ptr_array_add(prepared->steps, step);
-    return true;
+    struct assignment task = {options, policy, identity, options->skill ? &source : NULL, -1};
+    auto_fd workspace_fd = options->workspace ? take_workspace(task, err) : -1;
+    task.workspace_fd = workspace_fd;
+    return (!options->workspace || workspace_fd >= 0) &&
+           worker_start(&prepared->planner, "planner", plan_run, &task,
+                        FD_LIST(source.fd, workspace_fd), err);
 }
 
 bool prepare_finish(struct preparation *prepared, struct error *err)
 {
-    (void)prepared, (void)err;
+    auto_fd_list fds = {0};
+    json_auto_t *reply = worker_receive(&prepared->planner, &fds, err);
+    if (!reply || !(prepared->files = tree_from_fd(fds.fd[0], err)))
+        return false;
+    prepared->steps = step_list_new();
+    step_list_append_json(prepared->steps, json_object_get(reply, "steps"));
+    prepared->environment = json_to_vector(json_object_get(reply, "environment"));
+    prepared->host_name = json_to_text(json_object_get(reply, "host_name"));
+    prepared->facts = json_incref(json_object_get(reply, "facts"));
+    prepared->documents = json_incref(json_object_get(reply, "documents"));
     return true;
 }
 
 bool prepare_more(struct preparation *prepared, int news_fd, struct error *err)
 {
-    (void)prepared, (void)news_fd, (void)err;
+    if (!worker_send(&prepared->planner, json_object(), FD_LIST(news_fd), err))
+        return false;
+    json_auto_t *reply = worker_receive(&prepared->planner, NULL, err);
+    if (!reply)
+        return false;
+    step_list_append_json(prepared->steps, json_object_get(reply, "steps"));
+    json_object_set(json_object_get(prepared->facts, "skill"), "left_out",
+                    json_object_get(reply, "left_out"));
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "common/tree.h"
 #include "sandbox/skill/source.h"
 
+#define PLUGIN_MANIFEST ".claude-plugin/plugin.json"
+
 struct skill {
     Tree *files;          // the plugin's root if there is one, else the skill's folder
     char *folder;         // the skill's folder within `files`; "" for the top
@@ -18,7 +20,8 @@ struct skill {
     struct sha256 sha256;
 };
 
-// Reads the one skill of SOURCE, and refuses a source that has none or several. SKILL starts zeroed.
+// Reads the one skill of SOURCE, and refuses a source that has none or several. SKILL starts
+// zeroed.
 bool skill_take(struct skill *skill, const struct skill_source *source, struct error *err);
 void skill_clear(struct skill *skill);
 #define auto_skill __attribute__((cleanup(skill_clear))) struct skill
@@ -34,3 +37,11 @@ bool skill_owns(const struct skill *skill, const char *path);
 
 // The "skill" member of metadata.json.
 json_t *skill_describe(const struct skill *skill, const struct skill_source *source);
+
+// Whether PATH names a SKILL.md, in any case.
+bool is_manifest(const char *path);
+
+// The entry at PATH, or the one that a link there leads to within TREE; else NULL.
+const struct tree_entry *follow_links(const Tree *tree, const char *path);
+// NULL if ENTRY is, or is not JSON.
+json_t *json_of_file(const struct tree_entry *entry);

@@ -5,21 +5,17 @@
 #include <jansson.h>
 
 #include "common/worker.h"
-
-// Refusals name the policy's key, so the limits travel together.
-struct intake_limits {
-    size_t bytes;   // limits.skill_mb
-    size_t entries; // limits.skill_files
-};
+#include "sandbox/skill/allowance.h"
 
 struct skill_source {
     char *given; // the path or URL, for messages; a URL's credentials are left out
     int fd;      // a folder or an archive; the one descriptor that the worker must keep
     bool is_archive;
-    char *top_name; // what the folder or archive is called
-    char *wanted;   // the folder beneath the top that was asked for; "" for the top
-    char *commit;   // of a git URL, or NULL
-    struct intake_limits limits;
+    bool is_lone_manifest; // in place of an archive, the file is a downloaded SKILL.md
+    char *top_name;        // what the folder or archive is called
+    char *wanted;          // the folder beneath the top that was asked for; "" for the top
+    char *commit;          // of a git URL, or NULL
+    struct allowance allowance;
 };
 
 // GIVEN is a folder, a SKILL.md, an archive, or a git or https URL, which is downloaded now.

@@ -1,0 +1,4 @@
+name: sample
+items:
+  - first
+  - second

@@ -1,0 +1,9 @@
+// Steps from Markdown: code blocks and inline commands.
+#pragma once
+
+#include "sandbox/skill/draft.h"
+
+// Plans each of PATHS that has not been read, and then the skill's Markdown that they refer to.
+void plan_documents(struct planner *planner, const GPtrArray *paths);
+
+bool is_markdown(const char *path);

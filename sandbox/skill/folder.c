@@ -1,0 +1,114 @@
+#include "sandbox/skill/folder.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#include "common/io.h"
+#include "common/json.h"
+#include "common/scope.h"
+#include "sandbox/skill/text.h"
+
+enum { MAX_METADATA_BYTES = 64 << 20 };
+
+struct walk {
+    int top_fd;
+    Tree *tree;
+    struct allowance allowance;
+    json_t *notes;
+};
+
+static void note_left_out(const struct walk *walk, const char *path, const char *what)
+{
+    g_autofree char *note = g_strdup_printf("left out %s, which is %s", path, what);
+    json_array_append_new(walk->notes, json_of_text(note));
+}
+
+// A skill can ship a look-alike to hide files in. But what is left out cannot run either, and the
+// note shows it; and a run directory of ours is private, which no archive or clone makes it.
+static bool is_run_directory(int parent_fd, const char *name, const struct stat *status)
+{
+    if ((status->st_mode & 0777) != 0700)
+        return false;
+    g_autofree char *path = join_path(name, "metadata.json");
+    auto_fd fd = open_beneath(parent_fd, path, O_RDONLY | O_NONBLOCK);
+    g_autoptr(GBytes) text = fd < 0 ? NULL : read_to_end(fd, MAX_METADATA_BYTES);
+    json_auto_t *metadata = text ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+    return json_object_get(metadata, "run_id") && json_object_get(metadata, "policy_sha256");
+}
+
+static bool list_entry(struct walk *walk, int parent_fd, const char *path, struct error *err)
+{
+    const char *name = file_name_of(path);
+    struct stat status;
+    if (fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return failure_errno(err, "cannot read %s", path);
+    mode_t mode = status.st_mode;
+    if (!allowance_spend(&walk->allowance, 1, S_ISREG(mode) ? (size_t)status.st_size : 0, err))
+        return false;
+    bool is_special = !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
+    if (is_special || (S_ISDIR(mode) && is_run_directory(parent_fd, name, &status))) {
+        note_left_out(walk, path, is_special ? "a socket, FIFO or device" : "a run directory");
+        return true;
+    }
+    char target[PATH_MAX];
+    ssize_t length = S_ISLNK(mode) ? readlinkat(parent_fd, name, target, sizeof target) : 0;
+    if (length < 0)
+        return failure_errno(err, "cannot read the link %s", path);
+    g_autoptr(GBytes) content = g_bytes_new(target, (size_t)length);
+    // The jail's user must be able to fill a folder and to read a file.
+    struct tree_entry *entry =
+        tree_add(walk->tree, path, mode | (S_ISDIR(mode) ? 0700 : 0400), content, err);
+    if (entry)
+        entry->mtime = status.st_mtime;
+    return entry != NULL;
+}
+
+static bool list_folder(struct walk *walk, const char *folder, struct error *err)
+{
+    auto_fd fd = open_beneath(walk->top_fd, *folder ? folder : ".", O_RDONLY | O_DIRECTORY);
+    g_autoptr(DIR) listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        return failure_errno(err, "cannot list %s", *folder ? folder : "it");
+    take_fd(&fd);
+    for (const struct dirent *item; errno = 0, (item = readdir(listing));) {
+        if (g_str_equal(item->d_name, ".") || g_str_equal(item->d_name, ".."))
+            continue;
+        g_autofree char *path = join_path(folder, item->d_name);
+        if (!list_entry(walk, dirfd(listing), path, err))
+            return false;
+    }
+    return errno == 0 || failure_errno(err, "cannot list %s", *folder ? folder : "it");
+}
+
+// A file may have grown since it was listed, so ALLOWANCE is spent again.
+static bool read_content(int top_fd, struct tree_entry *entry, struct allowance *allowance,
+                         struct error *err)
+{
+    auto_fd fd = open_beneath(top_fd, entry->path, O_RDONLY | O_NONBLOCK);
+    GBytes *content = fd < 0 ? NULL : read_to_end(fd, allowance->most_bytes);
+    if (!content)
+        return failure_errno(err, "cannot read %s", entry->path);
+    g_bytes_unref(entry->content);
+    entry->content = content;
+    return allowance_spend(allowance, 0, g_bytes_get_size(content), err);
+}
+
+Tree *folder_read(int folder_fd, struct allowance allowance, json_t *notes, struct error *err)
+{
+    g_autoptr(Tree) tree = tree_new();
+    struct walk walk = {folder_fd, tree, allowance, notes};
+    if (!list_folder(&walk, "", err))
+        return NULL;
+    for (guint i = 0; i < tree->entries->len; i++) {
+        const struct tree_entry *entry = tree->entries->pdata[i];
+        if (S_ISDIR(entry->mode) && !list_folder(&walk, entry->path, err))
+            return NULL;
+    }
+    for (guint i = 0; i < tree->entries->len; i++) {
+        struct tree_entry *entry = tree->entries->pdata[i];
+        if (S_ISREG(entry->mode) && !read_content(folder_fd, entry, &allowance, err))
+            return NULL;
+    }
+    return g_steal_pointer(&tree);
+}

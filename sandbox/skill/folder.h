@@ -1,0 +1,11 @@
+// Reads a host folder into a tree, inside a confined worker.
+#pragma once
+
+#include <jansson.h>
+
+#include "common/tree.h"
+#include "sandbox/skill/allowance.h"
+
+// Links are copied as links. Sockets, FIFOs, devices and our own run directories are left out, each
+// with a line in NOTES. Sizes are added up before any file is read, so a refusal comes at once.
+Tree *folder_read(int folder_fd, struct allowance allowance, json_t *notes, struct error *err);

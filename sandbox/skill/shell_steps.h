@@ -1,0 +1,23 @@
+// Turns shell code, as a skill wrote it, into what a step executes.
+#pragma once
+
+#include "sandbox/skill/draft.h"
+
+// Gives STEP the argv that runs CODE, with its placeholders filled and its paths resolved.
+void shell_prepare(struct planner *planner, struct step *step, const char *code);
+
+// Records which of the skill's programs CODE runs, and returns it with their paths made absolute
+// and with fixtures for the sample files that they are given.
+char *shell_resolve_programs(struct planner *planner, struct step *step, const char *code);
+
+// Makes the folder and variables carry over through STEPS, which shell_prepare() has been given.
+void shell_chain(const GPtrArray *steps);
+
+// Whether unlabelled TEXT starts as a command does: with a known tool or a program of the skill's.
+bool looks_like_command(const struct planner *planner, const char *text);
+
+// Appends TEXT to ARGV in pieces, each short enough for the kernel to take as an argument.
+void add_in_pieces(GStrvBuilder *argv, const char *text);
+
+// As shell_prepare(), for a command that a program runs, where no reader fills anything in.
+void shell_prepare_as_written(struct planner *planner, struct step *step, const char *code);
