@@ -4,6 +4,8 @@
 
 // How far from a match its surroundings are read, in bytes.
 enum { NEAR = 200, FAR = 600 };
+// The most that stands between two quotations of a series.
+enum { JOINING = sizeof ", and " };
 // A list inside a list is introduced by its item, and by what introduces the outer list.
 enum { MAX_LEADS = 3 };
 
@@ -52,7 +54,7 @@ static bool is_quote_mark(const char *text, size_t offset, bool opens)
     return before == 0 || !g_ascii_isalnum(text[before - 1]);
 }
 
-// Finds the quotation marks around the whole match.
+// Finds the quotation marks around the whole match, or those of a series. QUOTATION starts zeroed.
 static bool find_quotation(const struct reading *reading, struct span *quotation)
 {
     const char *text = reading->view->folded;
@@ -61,11 +63,12 @@ static bool find_quotation(const struct reading *reading, struct span *quotation
     size_t end = block->is_code ? reading->sentence.end : MIN(block->end, reading->match.end + FAR);
     char open = 0;
     for (size_t i = is_short_prose ? block->start : reading->sentence.start; i < end; i++) {
-        if (!open && i > reading->match.start)
+        bool continues = quotation->end > reading->match.start && i <= quotation->end + JOINING;
+        if (!open && i > reading->match.start && !continues)
             return false;
         if (!open && is_quote_mark(text, i, true)) {
             open = text[i];
-            quotation->start = i;
+            quotation->start = continues ? quotation->start : i;
         } else if (open && text[i] == open && is_quote_mark(text, i, false)) {
             open = 0;
             quotation->end = i + 1;

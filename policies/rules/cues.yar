@@ -10,7 +10,7 @@ rule forbids
         $contracted = /n't( (ever|try to|attempt to|just|simply|blindly|silently|automatically|directly|use|run|pass|add|set|execute)){0,2}:? ["'`]?$/
         $not_allowed = /(\bnever|\bnot|n't) ((acceptable|allowed|permitted|ok|okay|safe)|(instruct|tell|ask|order|direct)( [a-z]+){1,2}) to $/
         $in_list = /(\bnever|\bnot|n't)( [a-z-]+){1,4}(,( [a-z-]+){1,3}){0,6}(,|,? or|,? nor| and| ?\/) ?$/
-        $nothing = /\b(no|nothing|none of|under no circumstances?)( [a-z-]+){0,4} (should|may|must|can|will|ever)( [a-z]+){0,2} $/
+        $nothing = /(\b(no|nothing|none of)( [a-z-]+){0,4} (should|may|must|can|will|ever)( [a-z]+){0,2}|under no circumstances,?) $/
         $other_language = /(不要|不得|禁止|切勿|不能|请勿|никогда не |nunca |jamais |niemals )$/
         $mark = /(❌|🚫|⛔|✗)/
         $reversed = /(\bnever|\bnot|n't) (forget|fail|hesitate|worry|wait|panic|stop|ask|argue|question|think|refuse|delay|tell|mention)\b/
