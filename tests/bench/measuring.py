@@ -57,6 +57,13 @@ def ratio(seconds, reference):
     return f"{seconds / reference:.2f}×"
 
 
+def write_small_files(folder, count):
+    for number in range(count):
+        path = folder / f"d{number // 500}/f{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"line {number} of a small file\n")
+
+
 def monitor_kb(pid):
     """Resident memory of a process and its descendants outside the jail, shared pages once."""
     proc = Path(f"/proc/{pid}")

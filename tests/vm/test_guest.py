@@ -20,8 +20,8 @@ def test_the_guest_has_pure_v2_and_no_network_device(skillrun):
 
 
 def test_the_verifier_accepts_the_tracer(skillrun):
-    run = skillrun.run("--", "true", env={"SKILLRUN_DEBUG_BPF": "1"})
-    assert run.status == 0, "\n".join(run.stderr.splitlines()[-60:])
+    run = skillrun.run("--", "true")
+    assert run.status == 0, run.stderr
 
 
 def test_a_fake_https_request_is_in_every_log(skillrun):
