@@ -1,7 +1,5 @@
 #include "sandbox/home/home.h"
 
-#include <glob.h>
-
 #include "common/json.h"
 #include "sandbox/home/decoys.h"
 #include "sandbox/home/furnish.h"
@@ -25,21 +23,19 @@ static json_t *load_machine(const char *variant, struct error *err)
     return json_incref(machine);
 }
 
-bool home_check_variant(const char *variant, const char *rootfs, struct error *err)
+// By the loader's own list, which no change of the environment undoes.
+static bool add_preload(Tree *root, const char *name, struct error *err)
 {
-    json_auto_t *machine = load_machine(variant, err);
-    const json_t *needs = json_object_get(machine, "needs");
-    if (!needs)
-        return machine != NULL;
-    g_autofree char *pattern =
-        g_strconcat(rootfs ? rootfs : "", json_string_at(needs, "file"), NULL);
-    glob_t found;
-    bool is_present = glob(pattern, GLOB_BRACE, NULL, &found) == 0;
-    globfree(&found);
-    if (is_present)
+    if (!*name)
         return true;
-    error_set(err, 0, "the %s variant needs %s", variant, pattern);
-    return with_remedy(err, "install the package %s", json_string_at(needs, "package"));
+    g_autofree char *built = g_strconcat("programs/", name, NULL);
+    g_autofree char *path = g_strdup_printf(STAND_IN_ROOT "/lib/lib%s.so", name);
+    const struct embedded_file *library = embedded_find(built);
+    if (!library)
+        return failure(err, "%s was not built in", built);
+    g_autoptr(GBytes) content = g_bytes_new_static(library->data, library->size);
+    return tree_add(root, path + 1, S_IFREG | 0755, content, err) &&
+           tree_add_text(root, "etc/ld.so.preload", 0644, path, err);
 }
 
 // In order, so that a value may use those before it.
@@ -126,6 +122,7 @@ bool home_build(struct home *home, const struct home_request *request, struct er
         !furnish_machine(home->files, &filler, err) ||
         !add_project(home, &filler, request->workspace, err) ||
         !stand_ins_add(home->files, request->policy, err) ||
+        !add_preload(home->files, json_string_at(machine, "preload"), err) ||
         !add_mount_points(home->files, request->read_only, err))
         return false;
     home->environment = environment_vector(environment, request->read_only);
