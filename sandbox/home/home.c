@@ -1,5 +1,7 @@
 #include "sandbox/home/home.h"
 
+#include <glob.h>
+
 #include "common/json.h"
 #include "sandbox/home/decoys.h"
 #include "sandbox/home/furnish.h"
@@ -21,6 +23,22 @@ static json_t *load_machine(const char *variant, struct error *err)
     if (changes)
         policy_merge(machine, changes);
     return json_incref(machine);
+}
+
+bool home_check_variant(const char *variant, const char *rootfs, struct error *err)
+{
+    json_auto_t *machine = load_machine(variant, err);
+    if (!json_object_get(machine, "preload"))
+        return machine != NULL;
+    g_autofree char *pattern =
+        g_strconcat(rootfs ? rootfs : "", "/{usr/,}{lib/*,lib64,lib}/libc.so.6", NULL);
+    glob_t found;
+    bool has_glibc = glob(pattern, GLOB_BRACE, NULL, &found) == 0;
+    globfree(&found);
+    if (has_glibc)
+        return true;
+    error_set(err, 0, "the %s variant needs glibc, which the jail's system lacks", variant);
+    return with_remedy(err, "give --rootfs a system that has it");
 }
 
 // By the loader's own list, which no change of the environment undoes.

@@ -28,6 +28,10 @@ struct home {
 // NULL-terminated.
 extern const char *const home_variants[];
 
+// Whether VARIANT can work in the system that the jail will show: ROOTFS, or the host's when NULL.
+// It looks at files, so call it outside a confined worker.
+bool home_check_variant(const char *variant, const char *rootfs, struct error *err);
+
 // HOME starts zeroed.
 bool home_build(struct home *home, const struct home_request *request, struct error *err);
 void home_clear(struct home *home);

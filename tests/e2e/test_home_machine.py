@@ -1,5 +1,6 @@
 """The persona, its project and its decoys, as programs in the jail find them."""
 
+import copy
 import datetime
 import re
 
@@ -76,11 +77,13 @@ def test_programs_of_a_read_only_folder_are_on_the_path(skillrun, tmp_path):
 
 
 def test_variants(skillrun):
-    script = ('echo "$(whoami) $(hostname) ${CI:-no}"; date +%s;'
-              'python3 -c "import time; time.sleep(0.01); print(int(time.time()))";'
-              'node -p "Math.floor(Date.now() / 1000)"; git status -s')
-    runs = {name: skillrun.shell(script, "--variant", name)
-            for name in ("next-year", "ci", "other-user")}
+    script = ('set -e; echo "$(whoami) $(hostname) ${CI:-no}"; env -i date +%s;'
+              'python3 -c "import threading, time; time.sleep(0.01); threading.Event().wait(0.01);'
+              'print(int(time.time()))"; node -p "Math.floor(Date.now() / 1000)"; git status -s')
+    first = skillrun.shell(script, "--variants")
+    runs = {name: copy.copy(first) for name in ("next-year", "ci", "other-user")}
+    for name, run in runs.items():
+        run.path = first.path / "variants" / name
     seen = {name: printed(run) for name, run in runs.items()}
     assert len({lines[0] for lines in seen.values()}) == 3
     assert seen["ci"][0].endswith(" true") and "actions-token" in decoys(runs["ci"])

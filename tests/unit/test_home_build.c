@@ -119,6 +119,17 @@ static void variables_beyond_the_limit_are_counted(void **state)
     assert_int_equal(json_integer_at(home.decoys, "variables_left_out"), 100);
 }
 
+static void a_variant_that_cannot_work_is_refused(void **state)
+{
+    (void)state;
+    struct error err = {0};
+    assert_true(home_check_variant("ci", "/nonexistent", &err));
+    assert_true(home_check_variant("next-year", NULL, &err));
+    assert_false(home_check_variant("next-year", "/nonexistent", &err));
+    assert_non_null(strstr(err.message, "glibc"));
+    assert_false(home_check_variant("last-year", NULL, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_seed_repeats_the_decoys),
         cmocka_unit_test(only_key_variables_are_set),
         cmocka_unit_test(variables_beyond_the_limit_are_counted),
+        cmocka_unit_test(a_variant_that_cannot_work_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
