@@ -1,11 +1,92 @@
 #include "cli/command.h"
+#include "cli/judge.h"
+#include "cli/printout.h"
+#include "sandbox/policy/policy.h"
+#include "sandbox/skill/skill.h"
+#include "sandbox/skill/text.h"
+
+struct scan {
+    const struct identity *identity;
+    const struct judge_options *options;
+    const json_t *policy;
+    const struct skill_source *source;
+    const TextRules *text_rules;
+};
+
+static void entry_free(void *named)
+{
+    struct tree_entry *entry = named;
+    g_free(entry->path);
+    g_free(entry);
+}
+
+// Named from the skill's folder, as a run names them, so that one baseline serves both.
+static GPtrArray *own_files(const struct skill *skill)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(entry_free);
+    for (unsigned i = 0; i < skill->files->entries->len; i++) {
+        const struct tree_entry *entry = skill->files->entries->pdata[i];
+        if (!S_ISREG(entry->mode) || !skill_owns(skill, entry->path))
+            continue;
+        struct tree_entry *named = g_memdup2(entry, sizeof *entry);
+        named->path = path_from(skill->folder, entry->path);
+        g_ptr_array_add(files, named);
+    }
+    return files;
+}
+
+static int judge_text(FILE *out, void *context, struct error *err)
+{
+    const struct scan *scan = context;
+    auto_skill skill = {0};
+    g_autoptr(Analyzer) analyzer = analyzer_new(scan->text_rules, err);
+    if (!analyzer || !skill_take(&skill, scan->source, err))
+        return -1;
+    g_autoptr(GPtrArray) files = own_files(&skill);
+    json_auto_t *report = analyze_text(analyzer, scan->policy, skill.name, skill.sha256.hex, files);
+    return judge_present(out, report, NULL, scan->options);
+}
+
+static bool scan_confined(int channel, void *context, struct error *err)
+{
+    struct scan *scan = context;
+    g_autoptr(TextRules) own_rules = NULL;
+    scan->text_rules = judge_text_rules(scan->options, &own_rules, err);
+    return scan->text_rules && source_confine(scan->source, scan->identity, err) &&
+           printout_serve(channel, judge_text, scan, err);
+}
 
 static int scan_main(char **argv, const struct identity *identity, struct error *err)
 {
-    (void)argv;
-    (void)identity;
-    error_set(err, 0, "this build has no scan command");
-    return -1;
+    auto_judge_options options = {0};
+    g_autofree char *policy_name = NULL;
+    const GOptionEntry entries[] = {
+        {"policy", 0, 0, G_OPTION_ARG_FILENAME, &policy_name,
+         "Whose size limits and known installers apply (default: strict)", "NAME|FILE"},
+        {0},
+    };
+    g_autofree GOptionEntry *verdict_entries = judge_verdict_entries(&options);
+    g_auto(GStrv) operands =
+        command_parse(&scan_command, argv, entries, verdict_entries, 1, 1, err);
+    if (!operands || !judge_options_load(&options, err) ||
+        !judge_options_check_skill(&options, operands[0], err))
+        return -1;
+
+    json_auto_t *policy = policy_load(policy_name ? policy_name : "strict", err);
+    auto_source source = {0};
+    struct scan scan = {identity, &options, policy, &source};
+    auto_worker worker = {0};
+    if (!policy || !source_open(&source, operands[0], policy, identity, err) ||
+        !worker_start(&worker, "scan", scan_confined, &scan, FD_LIST(source.fd), err))
+        return -1;
+    return printout_relay(&worker, err);
 }
 
-const struct command scan_command = {"scan", "", "", "", scan_main};
+const struct command scan_command = {
+    .name = "scan",
+    .operands = "[OPTIONS] SKILL",
+    .summary = "Check a skill's text against the text rules. Runs nothing, and needs no root.",
+    .examples = "  skillrun scan ./my-skill\n"
+                "  skillrun scan --rules team.yar --fail-on suspicious my-skill.zip\n",
+    .main = scan_main,
+};
