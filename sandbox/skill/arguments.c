@@ -9,7 +9,7 @@ enum { MOST_USAGES = 12, MOST_ARGUMENTS = 24 };
 
 // What lies between a call's parentheses.
 #define CALL_BODY                                                                                  \
-    "\\(((?:[^()\"']|\"[^\"\\n]{0,400}\"|'[^'\\n]{0,400}'|[\"']|\\([^()]{0,400}\\)){0,1200}+)"
+    "\\(((?:[^()\"']|\"[^\"\\n]{0,400}\"|'[^'\\n]{0,400}'|[\"']|\\([^()]{0,400}\\))*+)"
 
 static void add_word(json_t *usage, const char *word)
 {

@@ -119,7 +119,7 @@ static char *resolve_skill_path(struct planner *planner, struct step *step,
 char *fill_skill_paths(struct planner *planner, struct step *step, const char *text)
 {
     const GRegex *paths = PATTERN("(?:[\\w.~/-]++|\\$\\{[^{}\\n]{1,80}\\}|\\$\\w++|" ANGLED
-                                  "|" BRACED "|\\[[\\w -]{1,40}\\](?=/)){1,40}+");
+                                  "|" BRACED "|\\[[\\w -]{1,40}\\](?=/))++");
     return replace_matches(planner, step, text, paths, resolve_skill_path);
 }
 
