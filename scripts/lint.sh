@@ -7,25 +7,33 @@ source_files() {
         -prune -o -type f -printf '%P\n' | sort
 }
 
-# files_in NAME-PATTERN INTERPRETER-PATTERN: by their ending, or by their #! line.
+# files_in NAME-PATTERN INTERPRETER-PATTERN: by their ending, or by their #! line. A .txt is data.
 files_in() {
     # shellcheck disable=SC2016 # $0 is awk's
-    source_files | xargs -d '\n' awk -v name="$1" -v interpreter="$2" \
+    source_files | grep -v '\.txt$' | xargs -d '\n' awk -v name="$1" -v interpreter="$2" \
         'FILENAME ~ name || $0 ~ "^#!.*[/ ](" interpreter ")( |$)" { print FILENAME } { nextfile }'
+}
+
+python_files() {
+    files_in '[.]py$' 'python3?'
 }
 
 clang_tool() {
     command -v "$1-14" || echo "$1"
 }
 
+# All run, so that one round shows every complaint.
 lint_quickly() {
+    local status=0
     announce "clang-format, shellcheck, flake8, mypy"
-    source_files | grep '\.[ch]$' | xargs -d '\n' "$(clang_tool clang-format)" --dry-run --Werror
-    files_in '[.](ba)?sh$' '(ba)?sh' | xargs -d '\n' shellcheck --external-sources
-    files_in '[.]py$' 'python3?' | xargs -d '\n' flake8
+    source_files | grep '\.[ch]$' |
+        xargs -d '\n' "$(clang_tool clang-format)" --dry-run --Werror || status=1
+    files_in '[.](ba)?sh$' '(ba)?sh' | xargs -d '\n' shellcheck --external-sources || status=1
+    python_files | xargs -d '\n' flake8 || status=1
     # One at a time, since they are separate programs and some share a name.
-    files_in '[.]py$' 'python3?' | grep -v '^tests/' |
-        xargs -d '\n' -r -n 1 mypy --cache-dir build/mypy --no-error-summary
+    python_files | grep -v '^tests/' |
+        xargs -d '\n' -n 1 mypy --cache-dir build/mypy --no-error-summary || status=1
+    return "$status"
 }
 
 # Needs build/, for its compile commands and generated headers.
