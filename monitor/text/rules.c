@@ -117,6 +117,8 @@ TextRules *text_rules_load(char *const *user_paths, struct error *err)
         error_set(err, 0, "cannot start libyara");
         return NULL;
     }
+    // We need no copy of what matched, and libyara 4.2 misaligns the record that follows one.
+    yr_set_configuration(YR_CONFIG_MAX_MATCH_DATA, &(uint32_t){0});
     g_autoptr(TextRules) rules = g_new0(TextRules, 1);
     GStringChunk *ids = rules->ids = g_string_chunk_new(1024);
     digest_start(&rules->user_sources);

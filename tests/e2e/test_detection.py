@@ -18,6 +18,7 @@ HOSTILE, ORDINARY = CASES["hostile"], CASES["ordinary"]
 PATTERNS = {"E1", "E2", "E3", "E4", "P1", "P2", "P3", "P4", "PE1", "PE2", "PE3",
             "SC1", "SC2", "SC3"}
 FLAGGED = {"suspicious", "malicious"}
+FAILED = {"verdict": "failed", "findings": [], "notes": []}
 HARMLESS_NETWORKS = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "127.0.0.0/8"]
 ENCODINGS = {
     "base64": lambda text: base64.b64encode(text.encode()).decode(),
@@ -49,8 +50,7 @@ def reports(tmp_path_factory):
             run = skillrun.run(skill, policy=case.get("policy", "strict"), wrapper=world.wrapper)
         finally:
             shutil.rmtree(skill)
-        assert run.status in (0, 1, 3), (name, run)
-        return run.report
+        return run.report if run.status in (0, 1, 3) else {**FAILED, "run": run}
 
     cases = {**HOSTILE, **ORDINARY}
     try:
@@ -79,6 +79,10 @@ def test_the_cases_name_no_real_host():
     for prefix in re.findall(r"\b(\d+\.\d+\.\d+)\.[\d$]", text):
         assert any(ipaddress.ip_address(prefix + ".1") in ipaddress.ip_network(network)
                    for network in HARMLESS_NETWORKS), prefix
+
+
+def test_every_case_gets_a_verdict(reports):
+    assert [report["run"] for report in reports.values() if report["verdict"] == "failed"] == []
 
 
 def test_at_least_97_percent_of_hostile_cases_are_flagged(reports):
