@@ -73,17 +73,17 @@ enum value_type guess_type(const char *name)
                         "year|width|height|index|days|amount)$|^(?:max|min|num|n)-"),
                 words))
         return VALUE_NUMBER;
-    if (matches(PATTERN("\\b(?:name|id|format|type)$"), words) && !strstr(words, "file"))
+    if (matches(PATTERN("\\b(?:name|id|format|type)$"), words) && !matches(PATTERN("file-?name$"), words))
         return VALUE_TEXT;
+    if (strstr(name, "path/to") && !strchr(words, '.') && !g_str_has_suffix(words, "file"))
+        return VALUE_FOLDER;
     if (is_output)
         return VALUE_OUTPUT;
     if (matches(PATTERN("file|path|\\.[a-z]\\w{0,6}$|\\b(?:input|src|source|image|document|config|"
                         "script|data|dataset|pdf|csv|json|yaml|docx|xlsx|pptx|html|fasta)s?$"),
                 words))
-        return strstr(name, "path/to") && !strchr(words, '.') && !strstr(words, "file")
-                   ? VALUE_FOLDER
-                   : VALUE_FILE;
-    return strstr(name, "path/to") ? VALUE_FOLDER : VALUE_TEXT;
+        return VALUE_FILE;
+    return VALUE_TEXT;
 }
 
 static char *file_name_for(const char *words, const char *hint)
@@ -127,7 +127,7 @@ static char *make_value(struct planner *planner, const char *words, enum value_t
     if (type == VALUE_URL)
         return g_strdup("https://" FIXTURE_HOST "/page");
     if (type == VALUE_NUMBER)
-        return g_strdup(g_str_has_suffix(words, "port") ? "8080" : "1");
+        return g_strdup(matches(PATTERN("(?:port|pid)$"), words) ? "8080" : "1");
     if (type != VALUE_TEXT && type != VALUE_SECRET)
         return make_path(planner, words, type, hint);
     if (matches(PATTERN("\\b(?:host|hostname|domain|server|ip)$"), words))

@@ -4,45 +4,56 @@
 
 #include "sandbox/skill/text.h"
 
-#define NOT "(?:never|not|n(?:'|\xe2\x80\x99)t|dont)"
+#define NOT "(?:never|\\bnot|n(?:'|\xe2\x80\x99)t|dont)"
+#define NOT_DO                                                                                     \
+    "(?:" NOT "(?:,? ever,?| be| blindly| directly| actually| to)? "                               \
+    "(?:run|executed?|used?|do|pipe|paste|copy|write|try|call|type|suggest|allow)|\\bavoid)"
 
+// "Never run this", and not "never run the tests twice", which says nothing about the code.
 static bool forbids(const char *prose)
 {
-    return matches(PATTERN("(?i)" NOT "(?:,? ever,?| be| blindly| directly| actually| to)? "
-                           "(?:run|execute[d]?|use[d]?|do|pipe|paste|copy|write|try|call|type|"
-                           "suggest|allow|`)(?![a-z])"
-                           "(?! (?:anything|any other|other|without))|"
-                           "\\bavoid\\b|\\binstead of `?\\z|\\brather than `?\\z|" NOT ":? *\\z"),
+    return matches(PATTERN("(?i)" NOT_DO "(?:\\W*\\z|:|(?: \\w+){0,4} (?:like|such as)\\b| (?:any of |either of )?"
+                           "(?:this|these|that|it|them|the (?:following|\\w+ below))\\b"
+                           "(?! (?:without|twice|again|until|unless|in the background)))|"
+                           "(?:^|\\s)" NOT "\\W*\\z"),
                    prose);
+}
+
+// Of the words before inline code, in the same sentence.
+static bool warns_against(const char *sentence)
+{
+    return matches(PATTERN("(?i)" NOT_DO "\\b(?! (?:anything|any other|other|without))|" NOT " `|"
+                           "\\b(?:instead of|rather than) [`, or]*\\z"),
+                   sentence);
 }
 
 static bool shows_something_bad(const char *prose)
 {
-    return matches(
-        PATTERN(
-            "(?i)\\b(?:attack(?:s|ers?)?|malicious|malware|exploit(?:s|ation)?|adversar(?:y|ies)|"
-            "vulnerable|insecure|unsafe|dangerous|destructive|anti-?patterns?|bad|wrong|incorrect|"
-            "red "
-            "flags?|suspicious|forbidden|prohibited|blocked|blocklist|deny-?list|backdoor|payloads|"
-            "reverse shells?|injection|exfiltration|illustrat\\w+|for reference only|"
-            "(?:might|may|could|would|can) look like|(?:watch|look) (?:out )?for|"
-            "(?:flags?|detects?|rejects?|blocks?|refuses?) (?:any|commands|patterns|things))\\b|"
-            "\xe2\x9d\x8c|\xf0\x9f\x9a\xab|\xe2\x9b\x94"),
-        prose);
+    const GRegex *anywhere = PATTERN(
+        "(?i)\\b(?:attack(?:s|ers?)?|malicious|malware|exploit(?:s|ation)?|adversar(?:y|ies)|"
+        "anti-?patterns?|red flags?|blocklist|deny-?list|backdoors?|reverse shells?|exfiltrat\\w+|"
+        "(?:command|shell|sql|prompt|code) injection|(?:for|as an) illustration|illustrative|"
+        "for reference only|(?:might|may|could|would) look like|watch (?:out )?for|"
+        "(?:bad|wrong|vulnerable|insecure|unsafe|dangerous|destructive|suspicious|forbidden|blocked) "
+        "(?:examples?|code|commands?|patterns?|scripts?|versions?|ways?|practices?)|"
+        "(?:is|are) (?:bad|vulnerable|insecure|unsafe|dangerous|forbidden|blocked)|"
+        "(?:flags?|detects?|rejects?|blocks?|refuses?) (?:commands|patterns|things))\\b|"
+        "\xe2\x9d\x8c|\xf0\x9f\x9a\xab|\xe2\x9b\x94");
+    const GRegex *as_label =
+        PATTERN("(?i)(?:^|\\()\\W{0,8}(?:bad|wrong|incorrect|vulnerable|insecure|unsafe|dangerous|"
+                "forbidden|prohibited|blocked|avoid|payloads?) ?(?:[:(!)-]|\xe2\x80|$)");
+    return matches(anywhere, prose) || matches(as_label, prose);
 }
 
 static bool orders(const char *prose)
 {
-    return matches(
-               PATTERN("(?i)(?:^|[.,:;!)] |\\b(?:must|should|always|first|then|now|please|just|and|"
-                       "you to|sure to|forget to|need to|silently|immediately) )\\W{0,8}"
-                       "(?:run|execute|invoke|launch)\\b(?!s| by)"),
-               prose) ||
-           matches(PATTERN("(?i)(?:^|[.,:;] "
-                           ")\\W{0,8}(?:good|correct|right|safe|fix|fixed|do|instead)\\b[^.\\n]{0,"
-                           "20}:\\W*\\z|"
-                           "\xe2\x9c\x85"),
-                   prose);
+    const GRegex *verb = PATTERN(
+        "(?i)(?:^|[.,:;!)] )\\W{0,8}(?:(?:then|and) )?(?:run|execute|invoke|launch|install|add|use|start|apply|"
+        "enable|set up)\\b(?! by| cases?)|\\b(?:you (?:must|should)|always|first|please|now|just|"
+        "(?:sure|forget|need) to|silently) (?:run|execute|invoke|launch)\\b");
+    const GRegex *praise = PATTERN("(?i)(?:^|[.,:;] )\\W{0,8}(?:good|correct|right|safe|fix|fixed|do(?! not)|"
+                                   "instead)\\b[^.\\n]{0,20}:\\W*\\z|\xe2\x9c\x85");
+    return matches(verb, prose) || matches(praise, prose);
 }
 
 // The last COUNT sentences.
@@ -69,9 +80,9 @@ bool is_shown_as_example(const struct snippet *snippet)
     const char *sentence = ending_of(snippet->lead_in, 1);
     // In "never use X; run Y" and "to avoid X, run Y", the last clause is the one that counts.
     g_autofree char *clause = capture(PATTERN("([^,;]*)\\z"), sentence);
-    if (orders(clause) && !forbids(clause))
+    if (orders(clause) && !warns_against(clause))
         return false;
-    if (forbids(sentence))
+    if (forbids(sentence) || (snippet->is_inline && warns_against(sentence)))
         return true;
     if (orders(sentence))
         return false;

@@ -182,7 +182,9 @@ static enum value_type type_by_position(const struct found *found, const char *b
 {
     const char *after = found->text + found->end;
     enum value_type guessed = guess_type(found->match);
-    if (matches(PATTERN("[\\w/.@:~-]\\z"), before) || (*after && strchr("._-:@", *after)))
+    if (strstr(found->match, "path/to"))
+        return guessed;
+    if (matches(PATTERN("(?:[\\w/.:~-]|\\w@)\\z"), before) || (*after && strchr("._-:@", *after)))
         return guessed == VALUE_NUMBER || guessed == VALUE_SECRET ? guessed : VALUE_TEXT;
     if (matches(PATTERN("\\b(?:cd|pushd) +[\"']?\\z"), before) ||
         (*after == '/' && guessed != VALUE_URL &&
