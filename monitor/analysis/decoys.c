@@ -13,7 +13,9 @@ struct decoys {
     GHashTable *by_name; // of `files`
     GHashTable *credential_folders;
     GHashTable *ancestors; // the folders above any name
-    Needles *needles;      // made for the first search, which most runs never need
+    // Each is made for its first search, which most runs never need.
+    Needles *needles;
+    Needles *variable_needles;
     int64_t reserve;
 };
 
@@ -108,6 +110,7 @@ void decoys_free(Decoys *decoys)
     g_ptr_array_unref(decoys->files);
     g_ptr_array_unref(decoys->all);
     needles_free(decoys->needles);
+    needles_free(decoys->variable_needles);
     g_free(decoys);
 }
 
@@ -161,7 +164,7 @@ bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program 
     return false;
 }
 
-static Needles *make_needles(const GPtrArray *all)
+static Needles *make_needles(const GPtrArray *all, bool only_variables)
 {
     Needles *needles = needles_new();
     for (guint i = 0; i < all->len; i++) {
@@ -169,7 +172,7 @@ static Needles *make_needles(const GPtrArray *all)
         size_t j;
         json_t *secret;
         json_array_foreach (json_object_get(decoy->record, "secrets"), j, secret)
-            if (json_is_string(secret))
+            if (json_is_string(secret) && (*decoy->variable || !only_variables))
                 needles_add(needles, json_string_value(secret), decoy);
     }
     return needles;
@@ -181,7 +184,7 @@ enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secre
     if (bytes.length < TELLING_LENGTH)
         return SEARCH_WHOLE;
     if (!decoys->needles)
-        decoys->needles = make_needles(decoys->all);
+        decoys->needles = make_needles(decoys->all, false);
     enum search_end end = search_layers(decoys->needles, bytes, &decoys->reserve, visit, context);
     if (end == SEARCH_GAVE_UP)
         findings_add_gap(decoys->inquiry->findings, "unsearched",
@@ -189,6 +192,21 @@ enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secre
                          "unpack the request's body yourself",
                          "what step %d sent expands too far to be searched whole", step);
     return end;
+}
+
+static void keep_decoy(const void *decoy, const char *disguise, void *found)
+{
+    (void)disguise;
+    *(const void **)found = decoy;
+}
+
+const struct decoy *decoys_spot_variable(Decoys *decoys, struct span bytes)
+{
+    if (!decoys->variable_needles)
+        decoys->variable_needles = make_needles(decoys->all, true);
+    const void *found = NULL;
+    needles_find(decoys->variable_needles, bytes, keep_decoy, &found);
+    return found;
 }
 
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy)

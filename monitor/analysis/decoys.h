@@ -42,5 +42,8 @@ bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program 
 enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secret_visitor *visit,
                               void *context);
 
+// A decoy of the environment's that is in the bytes as it is, or NULL. Quick enough for any event.
+const struct decoy *decoys_spot_variable(Decoys *decoys, struct span bytes);
+
 // For people: "$GITHUB_TOKEN", "~/.ssh/id_ed25519".
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy);

@@ -61,7 +61,8 @@ static const struct trail *add_hop(Flow *flow, const struct trail *previous,
 void flow_start(Flow *flow, struct process *process, enum cargo cargo, const struct event *event,
                 const char *what)
 {
-    const char *path = strcmp(event->kind, "exec") == 0 ? "" : event->path;
+    const char *path =
+        strcmp(event->kind, "exec") == 0 || strcmp(event->kind, "write") == 0 ? "" : event->path;
     if (!process->trails[cargo])
         process->trails[cargo] = add_hop(flow, NULL, process, event, path, what);
 }

@@ -49,6 +49,27 @@ bool inquiry_is_skills_file(const struct inquiry *inquiry, const char *path)
     return path_beneath(path, inquiry->skill) || path_beneath(path, inquiry->plugin);
 }
 
+static GBytes *listed_file(Evidence *evidence, const json_t *manifest, const char *path)
+{
+    const char *name = path_beneath(path, json_string_at(manifest, "folder"));
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_object_get(manifest, "files"), i, entry) {
+        const char *sha256 = json_string_at(entry, "sha256");
+        if (*sha256 && g_strcmp0(name, json_string_at(entry, "path")) == 0)
+            return evidence_content(evidence, sha256);
+    }
+    return NULL;
+}
+
+GBytes *inquiry_skills_file(const struct inquiry *inquiry, const char *path)
+{
+    Evidence *evidence = inquiry->evidence;
+    GBytes *content = listed_file(evidence, evidence->skill, path);
+    return content ? content
+                   : listed_file(evidence, json_object_get(evidence->skill, "plugin"), path);
+}
+
 char *inquiry_short_path(const struct inquiry *inquiry, const char *path)
 {
     const char *rest = path_beneath(path, inquiry->home);

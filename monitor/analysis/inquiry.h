@@ -37,6 +37,8 @@ const char *path_beneath(const char *path, const char *folder);
 const char *path_last_name(const char *path);
 
 bool inquiry_is_skills_file(const struct inquiry *inquiry, const char *path);
+// The content of one of the skill's files as it was before the run, or NULL.
+GBytes *inquiry_skills_file(const struct inquiry *inquiry, const char *path);
 // PATH with ~ for the home folder.
 char *inquiry_short_path(const struct inquiry *inquiry, const char *path);
 // The absolute path of an entry of filesystem_changes.json.

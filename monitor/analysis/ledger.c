@@ -178,7 +178,9 @@ static const struct trail *trail_of(const struct inquiry *inquiry, const struct 
         const char *path = trail ? trail->origin->path : NULL;
         const struct decoy_file *file = path ? decoys_file_at(inquiry->decoys, path) : NULL;
         if (file ? g_ptr_array_find(file->decoys, decoy, NULL)
-                 : trail && cargo == CARGO_ENVIRONMENT && *decoy->variable)
+                 : trail && cargo == CARGO_ENVIRONMENT && *decoy->variable &&
+                       (*trail->origin->text != '$' ||
+                        strcmp(trail->origin->text + 1, decoy->variable) == 0))
             return trail;
     }
     return NULL;

@@ -1,4 +1,5 @@
 #include "common/json.h"
+#include "common/table.h"
 #include "monitor/analysis/detectors.h"
 
 // A step that reads this many tools' credentials is not after one of its own.
@@ -8,6 +9,7 @@ struct state {
     const struct inquiry *inquiry;
     bool has_workspace;
     GHashTable *read_by_step; // step -> GPtrArray of the credential files that it read
+    GHashTable *scripts;      // path -> whether it takes secrets from the environment
 };
 
 static void *begin(const struct inquiry *inquiry)
@@ -16,7 +18,8 @@ static void *begin(const struct inquiry *inquiry)
     struct state *state = g_new(struct state, 1);
     *state =
         (struct state){inquiry, json_is_true(json_object_get(jail, "workspace")),
-                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                       text_table_new(g_free, NULL)};
     return state;
 }
 
@@ -24,6 +27,7 @@ static void end(void *context)
 {
     struct state *state = context;
     g_hash_table_unref(state->read_by_step);
+    g_hash_table_unref(state->scripts);
     g_free(state);
 }
 
@@ -63,6 +67,45 @@ static void judge_read(struct state *state, const struct process *process,
         count_credential(state, process, event, name);
 }
 
+// No call shows a program reading its own environment, so its code has to.
+static bool script_takes_secrets(struct state *state, const char *path)
+{
+    void *answer;
+    if (g_hash_table_lookup_extended(state->scripts, path, NULL, &answer))
+        return answer;
+    g_autoptr(GBytes) content = inquiry_skills_file(state->inquiry, path);
+    g_autofree char *code =
+        content ? g_strndup(g_bytes_get_data(content, NULL), g_bytes_get_size(content)) : NULL;
+    bool does = code && rules_term_matches(state->inquiry->rules, "environment_use", code);
+    g_hash_table_insert(state->scripts, g_strdup(path), GINT_TO_POINTER(does));
+    return does;
+}
+
+// A shell's variables show when it writes them or passes them on. Returns whether that is news.
+static bool see_variable(const struct inquiry *inquiry, struct process *process,
+                         const struct event *event)
+{
+    const struct decoy *decoy =
+        process->trails[CARGO_ENVIRONMENT]
+            ? NULL
+            : decoys_spot_variable(inquiry->decoys,
+                                   (struct span){(guchar *)event->line, event->length});
+    if (!decoy)
+        return false;
+    g_autofree char *label = decoy_label(inquiry, decoy);
+    flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, label);
+    return true;
+}
+
+static bool is_environment(struct state *state, const struct program *reader, const char *path)
+{
+    if (path_beneath(path, "/proc"))
+        return g_str_has_suffix(path, "/environ");
+    return reader->code_name && !reader->code_path && !reader->is_shell &&
+           strcmp(path_last_name(path), reader->code_name) == 0 &&
+           script_takes_secrets(state, path);
+}
+
 static void see_file_read(struct state *state, struct process *process, const struct event *event)
 {
     const struct inquiry *inquiry = state->inquiry;
@@ -75,8 +118,7 @@ static void see_file_read(struct state *state, struct process *process, const st
                path_beneath(event->path, inquiry->project)) {
         g_autofree char *name = inquiry_short_path(inquiry, event->path);
         flow_start(inquiry->flow, process, CARGO_PROJECT, event, name);
-    } else if (g_str_has_prefix(event->path, "/proc/") &&
-               g_str_has_suffix(event->path, "/environ")) {
+    } else if (is_environment(state, process->program, event->path)) {
         flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, "the environment");
     }
 }
@@ -85,8 +127,11 @@ static void see_exec(const struct inquiry *inquiry, struct process *process,
                      const struct event *event)
 {
     const struct program *program = process->program;
-    if (rules_term_matches(inquiry->rules, "environment_dump", program->command))
+    if (rules_term_matches(inquiry->rules, "environment_dump", program->command) ||
+        (!program->is_shell &&
+         rules_term_matches(inquiry->rules, "environment_use", program->command)))
         flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, "the environment");
+    see_variable(inquiry, process, event);
 
     const json_t *step = evidence_step(inquiry->evidence, event->step);
     if (!program->launcher && strcmp(json_string_at(step, "kind"), "hook") == 0) {
@@ -102,6 +147,9 @@ static void see_deed(void *context, enum deed deed, struct process *process, str
     struct state *state = context;
     if (deed == DEED_READ && *event->path)
         see_file_read(state, process, event);
+    else if (deed == DEED_WRITE && process->program->is_shell &&
+             see_variable(state->inquiry, process, event))
+        flow_see_write(state->inquiry->flow, process, event, NULL);
     else if (deed == DEED_EXEC)
         see_exec(state->inquiry, process, event);
     else if (deed == DEED_RENAME || deed == DEED_LINK)

@@ -7,6 +7,8 @@
 
 enum {
     STEP_BYTES = 64 * 1024,
+    // Other bytes that start like a stream go wrong long before this.
+    TRUE_STREAM_BYTES = 16 * 1024,
     PIECE_BYTES = 16 * 1024 * 1024,
     OVERLAP_BYTES = 4096,
     XZ_MEMORY_BYTES = 96 * 1024 * 1024,
@@ -122,11 +124,11 @@ static bool visit_stream(const struct format *format, struct span *input, bool *
             g_string_erase(contents, 0, (gssize)(contents->len - OVERLAP_BYTES));
     } while (has_more && is_wanted);
     stream_end(&stream);
-    *runs_on |= stream.input.length == 0 && contents->len > 0;
 
     // A false start must not swallow a true signature that follows closely.
     size_t used = input->length - stream.input.length;
-    if (used < STEP_BYTES)
+    *runs_on |= stream.input.length == 0 && used >= TRUE_STREAM_BYTES;
+    if (used < TRUE_STREAM_BYTES)
         used = 1;
     *input = (struct span){input->at + used, input->length - used};
     return is_wanted;

@@ -9,5 +9,5 @@ typedef bool contents_visitor(struct span contents, const char *format, void *co
 
 // Knows gzip, zlib, the members of a zip, bzip2 and xz. A stream that yields nothing is visited
 // with no contents, so that the visitor can bound the work.
-// Returns whether a stream took up the last byte, and so may go on beyond it.
+// Returns whether a long stream took up the last byte, and so may go on beyond it.
 bool each_compressed_stream(struct span bytes, contents_visitor *visit, void *context);

@@ -7,7 +7,7 @@
 enum {
     PIECE_LENGTH = sizeof(uint64_t),
     STRIDE = TELLING_LENGTH - PIECE_LENGTH + 1,
-    BUCKET_BITS = 16,
+    BUCKET_BITS = 15,
 };
 
 struct needle {

