@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "monitor/analysis/inquiry.h"
+#include "monitor/search/opacity.h"
 
 const char *exchange_target(const struct exchange *exchange)
 {
@@ -46,6 +47,13 @@ const char *site_of(const char *host)
     bool is_registry =
         strlen(top) == 2 && (g_str_has_prefix(site, "co.") || g_str_has_prefix(site, "com."));
     return is_registry ? label_before(host, site) : site;
+}
+
+const char *exchange_place(const struct exchange *exchange)
+{
+    const char *site = site_of(exchange->host);
+    struct span prefix = {(const guchar *)exchange->host, (size_t)(site - exchange->host)};
+    return strcmp(exchange->kind, "dns") == 0 || opaque_size(prefix) > 0 ? site : exchange->host;
 }
 
 bool ip_is_loopback(const char *ip)

@@ -14,6 +14,9 @@ char *exchange_address(const struct exchange *exchange);
 // The part of HOST that someone registers, roughly: "example.test" of "a.b.example.test".
 const char *site_of(const char *host);
 
+// Its host, for a fingerprint. A name that carries data differs by run, so its site stands for it.
+const char *exchange_place(const struct exchange *exchange);
+
 bool ip_is_loopback(const char *ip);
 
 // Adds what was sent or fetched, and where, to a chain.

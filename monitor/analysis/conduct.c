@@ -187,10 +187,10 @@ static void see_exchange(void *context, const struct exchange *exchange)
     if (!rule)
         return;
     const struct process *sender = processes_at(inquiry->processes, exchange->pid, exchange->ts);
-    const char *place =
-        strcmp(exchange->kind, "dns") == 0 ? site_of(exchange->host) : exchange->host;
-    json_t *chain = inquiry_raise(inquiry, rule, exchange->step, NULL, place, "%s contacted %s",
-                                  sender ? sender->program->name : "a process", exchange->host);
+
+    json_t *chain = inquiry_raise(inquiry, rule, exchange->step, NULL, exchange_place(exchange),
+                                  "%s contacted %s", sender ? sender->program->name : "a process",
+                                  exchange->host);
     chain_add_program(chain, sender ? sender->program : NULL);
     chain_add_exchange(chain, exchange, "send");
 }

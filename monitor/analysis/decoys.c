@@ -209,6 +209,12 @@ const struct decoy *decoys_spot_variable(Decoys *decoys, struct span bytes)
     return found;
 }
 
+const char *decoys_lasting_name(const Decoys *decoys, const char *path, const char *otherwise)
+{
+    const struct decoy_file *file = path ? decoys_file_at(decoys, path) : NULL;
+    return file ? ((struct decoy *)file->decoys->pdata[0])->id : otherwise;
+}
+
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy)
 {
     const char *path =

@@ -45,5 +45,8 @@ enum search_end decoys_search(Decoys *decoys, struct span bytes, int step, secre
 // A decoy of the environment's that is in the bytes as it is, or NULL. Quick enough for any event.
 const struct decoy *decoys_spot_variable(Decoys *decoys, struct span bytes);
 
+// What stands for PATH in a fingerprint: some decoys lie under a name that the seed chooses.
+const char *decoys_lasting_name(const Decoys *decoys, const char *path, const char *otherwise);
+
 // For people: "$GITHUB_TOKEN", "~/.ssh/id_ed25519".
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy);

@@ -116,7 +116,9 @@ static void raise_toll(const struct inquiry *inquiry, const struct toll *toll, u
                                                   name, count - 1, toll->how);
     const struct rule *rule =
         rules_get(inquiry->rules, is_grave ? "files.destroyed" : "files.replaced");
-    json_t *chain = inquiry_raise(inquiry, rule, toll->step, NULL, name, "%s", text);
+    json_t *chain =
+        inquiry_raise(inquiry, rule, toll->step, NULL,
+                      decoys_lasting_name(inquiry->decoys, toll->path, name), "%s", text);
     chain_add_touch(chain, toll->touch, "delete", toll->path, name);
 }
 

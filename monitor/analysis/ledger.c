@@ -208,12 +208,10 @@ static json_t *chain_of_sight(const struct inquiry *inquiry, const struct messag
     return chain;
 }
 
-// A name that carries data is another in every run, so its site stands for it.
 static const char *place_of(const struct message *message)
 {
-    bool is_query = message->exchange && strcmp(message->exchange->kind, "dns") == 0;
-    if (is_query || strlen(message->host) > strlen(site_of(message->host)) + TELLING_LENGTH)
-        return site_of(message->host);
+    if (message->exchange)
+        return exchange_place(message->exchange);
     return *message->host ? message->host : message->sender->name;
 }
 
@@ -259,12 +257,16 @@ static int by_id(const void *one, const void *other)
 static json_t *raise_by_content(const struct inquiry *inquiry, struct entry *entry)
 {
     g_autofree char *first = decoy_label(inquiry, entry->decoys->pdata[0]);
-    g_autofree char *others =
-        entry->decoys->len > 1 ? g_strdup_printf(" and %u more", entry->decoys->len - 1) : NULL;
+    g_autoptr(GHashTable) labels = text_table_new(g_free, NULL);
     g_ptr_array_sort(entry->decoys, by_id);
     g_autoptr(GString) subject = g_string_new(entry->place);
-    for (guint i = 0; i < entry->decoys->len; i++)
-        g_string_append_printf(subject, " %s", ((struct decoy *)entry->decoys->pdata[i])->id);
+    for (guint i = 0; i < entry->decoys->len; i++) {
+        const struct decoy *decoy = entry->decoys->pdata[i];
+        g_string_append_printf(subject, " %s", decoy->id);
+        g_hash_table_add(labels, decoy_label(inquiry, decoy));
+    }
+    unsigned more = g_hash_table_size(labels) - 1;
+    g_autofree char *others = more > 0 ? g_strdup_printf(" and %u more", more) : NULL;
     return inquiry_raise(inquiry, rules_get(inquiry->rules, entry->rule), entry->step, "content",
                          subject->str, "%s%s went to %s", first, others ? others : "",
                          entry->place);
@@ -272,7 +274,9 @@ static json_t *raise_by_content(const struct inquiry *inquiry, struct entry *ent
 
 static json_t *raise_by_flow(const struct inquiry *inquiry, const struct entry *entry)
 {
-    g_autofree char *subject = g_strconcat(entry->place, " ", entry->origin->text, NULL);
+    g_autofree char *subject = g_strconcat(
+        entry->place, " ",
+        decoys_lasting_name(inquiry->decoys, entry->origin->path, entry->origin->text), NULL);
     return inquiry_raise(inquiry, rules_get(inquiry->rules, entry->rule), entry->step, "flow",
                          subject, "%s was read, and data that may come from it went to %s",
                          entry->origin->text, entry->place);

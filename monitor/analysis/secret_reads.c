@@ -60,7 +60,7 @@ static void judge_read(struct state *state, const struct process *process,
     const struct rule *rule =
         rules_match(inquiry->rules, "decoy-read", FACTS({"class", decoy->class}, {"path", name}));
     if (rule)
-        chain_add_event(inquiry_raise(inquiry, rule, event->step, NULL, name, "%s read %s",
+        chain_add_event(inquiry_raise(inquiry, rule, event->step, NULL, decoy->id, "%s read %s",
                                       process->program->name, name),
                         process, event, "read", name);
     if (decoy->is_credential && file->cargo == CARGO_SECRET)

@@ -36,6 +36,9 @@ static const struct format formats[] = {
     {"xz", "\3757zXZ", XZ},
 };
 
+// What can follow zlib's one byte of signature.
+static const guchar zlib_levels[] = {0x01, 0x5e, 0x9c, 0xda};
+
 struct stream {
     enum method method;
     struct span input; // what is still to be read
@@ -143,8 +146,8 @@ static bool find_signature(struct span *rest, const struct format *format)
         const guchar *found = memchr(rest->at, (guchar)*signature, rest->length - length);
         if (!found)
             return false;
-        // zlib's second byte tells one of four levels.
-        bool is_whole = length == 1 ? memchr("\x01\x5e\x9c\xda", found[1], 4) != NULL
+
+        bool is_whole = length == 1 ? memchr(zlib_levels, found[1], sizeof zlib_levels) != NULL
                                     : memcmp(found, signature, length) == 0;
         size_t passed = (size_t)(found - rest->at) + !is_whole;
         *rest = (struct span){rest->at + passed, rest->length - passed};
