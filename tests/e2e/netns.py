@@ -1,7 +1,5 @@
 """A world for a test: its own network namespace with no way out, its own hosts file and servers.
 
-    pytest_plugins = ["netns"]
-
     def test_download(skillrun, world):
         server = world.serve_http({"/a.zip": b"..."}, port=443, tls=True)
         skillrun.run("https://files.test/a.zip", **world.options)

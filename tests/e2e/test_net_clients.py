@@ -10,7 +10,7 @@ import pytest
 from harness import SANITIZER_OPTIONS, SOURCE
 from network_helpers import body_of, marks_run, of_kind, succeeded, tshark
 
-pytest_plugins = ["netns", "network_helpers"]
+pytest_plugins = ["network_helpers"]
 
 URL = "https://made-up.test/in"
 CLIENTS = {

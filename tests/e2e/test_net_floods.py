@@ -6,7 +6,7 @@ from pathlib import Path
 
 from network_helpers import body_of, of_kind, succeeded
 
-pytest_plugins = ["netns", "network_helpers"]
+pytest_plugins = ["network_helpers"]
 
 MOST_WORKER_KB = 100 * 1024
 

@@ -15,7 +15,7 @@ import pytest
 from netns import LOOPBACK_NAME, MISNAMED, PUBLIC_ADDRESS
 from network_helpers import body_of, of_kind, succeeded
 
-pytest_plugins = ["netns", "network_helpers"]
+pytest_plugins = ["network_helpers"]
 
 TRY_EVERYTHING = f"""curl -s -d one https://allowed.test/in; curl -s -d two http://other.test/in
     curl -s -d three http://{PUBLIC_ADDRESS}/in; echo four >/dev/udp/{PUBLIC_ADDRESS}/9
