@@ -84,7 +84,7 @@ static int scan_main(char **argv, const struct identity *identity, struct error 
 
 const struct command scan_command = {
     .name = "scan",
-    .operands = "[OPTIONS] SKILL",
+    .operands = "SKILL",
     .summary = "Check a skill's text against the text rules. Runs nothing, and needs no root.",
     .examples = "  skillrun scan ./my-skill\n"
                 "  skillrun scan --rules team.yar --fail-on suspicious my-skill.zip\n",

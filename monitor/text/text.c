@@ -8,6 +8,7 @@
 enum {
     MAX_SCANNED_BYTES = 32 << 20,
     MAX_MATCHES_OF_A_RULE = 5,
+    MAX_DOWNLOADS = 100,
     MAX_QUOTED_BYTES = 300,
     QUOTED_BEFORE = 60,
     SNIFFED_BYTES = 4096,
@@ -74,22 +75,26 @@ static char *quote(const char *text, struct span whole, size_t match_start)
                        NULL);
 }
 
-// Returns NULL when the rule has matched that line already, or enough others.
-static struct text_match *add_match(struct scan *scan, const struct text_rule *rule, unsigned line)
+// Returns NULL when the rule has matched that line already, or enough others. Each DOWNLOAD is
+// counted apart, so that known installers cannot crowd out an unknown one.
+static struct text_match *add_match(struct scan *scan, const struct text_rule *rule, unsigned line,
+                                    const char *download)
 {
     unsigned earlier = 0;
     for (unsigned i = 0; i < scan->matches->len; i++) {
         const struct text_match *other = scan->matches->pdata[i];
-        if (other->rule.id == rule->id && other->line == line)
+        bool is_alike = other->rule.id == rule->id && g_strcmp0(other->download, download) == 0;
+        if (is_alike && other->line == line)
             return NULL;
-        earlier += other->rule.id == rule->id;
+        earlier += is_alike;
     }
     if (earlier >= MAX_MATCHES_OF_A_RULE) {
         scan->left_out++;
         return NULL;
     }
     struct text_match *match = g_new(struct text_match, 1);
-    *match = (struct text_match){*rule, escaped(scan->path, strlen(scan->path)), line};
+    *match = (struct text_match){*rule, escaped(scan->path, strlen(scan->path)), line,
+                                 .download = g_strdup(download)};
     g_ptr_array_add(scan->matches, match);
     return match;
 }
@@ -116,13 +121,14 @@ static void add_hit(struct scan *scan, const View *view, const struct hit *hit)
         [IN_BASE64] = "in Base64",
     };
     const struct mark *mark = view_mark_at(view, hit->span.start);
-    struct text_match *match = add_match(scan, hit->rule, mark->line);
+    bool may_be_installer =
+        hit->runs_download && mark->hiding == IN_PLAIN_SIGHT && scan->matches->len < MAX_DOWNLOADS;
+    g_autofree char *download = may_be_installer ? find_url(view, hit->span) : NULL;
+    struct text_match *match = add_match(scan, hit->rule, mark->line, download);
     if (!match)
         return;
     match->text = quote(view->shown->str, view_sentences(view, hit->span, 1), hit->span.start);
     match->hidden = g_strdup(how[mark->hiding]);
-    if (hit->runs_download && mark->hiding == IN_PLAIN_SIGHT)
-        match->download = find_url(view, hit->span);
 }
 
 static enum file_kind kind_of(const char *path)
@@ -191,7 +197,8 @@ static void add_user_match(YR_SCAN_CONTEXT *context, const YR_RULE *rule, bool h
         whole.start = (size_t)(end - scan->text) + 1;
     const char *end = memchr(scan->text + first, '\n', scan->length - first);
     whole.end = end ? (size_t)(end - scan->text) : scan->length;
-    struct text_match *match = add_match(scan, rule_set_describe(&scan->rules->user, rule), line);
+    struct text_match *match =
+        add_match(scan, rule_set_describe(&scan->rules->user, rule), line, NULL);
     match->text = quote(scan->text, whole, first);
 }
 
