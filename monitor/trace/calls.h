@@ -10,8 +10,9 @@
     X(OTHER, "other")                                                                              \
     X(FORK, "fork")                                                                                \
     X(THREAD, "thread")                                                                            \
-    X(EXEC, "exec") X(EXIT, "exit") X(SIGNAL, "signal") X(SIGNALLED, "signalled") X(OPEN, "open")  \
-        X(READ, "read") X(WRITE, "write") X(COPY, "copy") X(LIST, "list") X(CREATE, "create")      \
+    X(EXEC, "exec")                                                                                \
+    X(EXIT, "exit") X(SIGNAL, "signal") X(SIGNALLED, "signalled") X(OPEN, "open") X(READ, "read")  \
+        X(WRITE, "write") X(COPY, "copy") X(LIST, "list") X(CREATE, "create")                      \
             X(TRUNCATE, "truncate") X(RENAME, "rename") X(LINK, "link") X(SYMLINK, "symlink")      \
                 X(REMOVE, "remove") X(MODE, "mode") X(ATTRIBUTE, "attribute") X(CHDIR, "chdir")    \
                     X(PIPE, "pipe") X(DUP, "dup") X(SOCKET, "socket") X(BIND, "bind")              \

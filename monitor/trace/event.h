@@ -32,6 +32,7 @@ struct trace_object {
     struct span path;
     bool is_open; // all below is known
     bool is_deleted;
+    bool is_queue; // of OBJECT_IPC; else a segment of memory
     enum object_type type;
     uint32_t device;
     uint64_t number; // the inode, or for a unix socket a serial number

@@ -50,7 +50,7 @@ static void put_identity(GString *out, const struct trace_object *object, uint64
     if (object->type == OBJECT_UNIX)
         put_char(out, 'u');
     else if (object->type == OBJECT_IPC)
-        put_char(out, (char)object->device);
+        put_char(out, object->is_queue ? 'q' : 'm');
     else
         put_number(out, object->device);
     put_char(out, ':');

@@ -140,7 +140,7 @@ static bool read_operand(struct subjects *subjects, const struct record *record,
     case ARG_SEGMENT:
         *object = (struct trace_object){.is_open = true,
                                         .type = OBJECT_IPC,
-                                        .device = type == ARG_QUEUE ? 'q' : 'm',
+                                        .is_queue = type == ARG_QUEUE,
                                         .number = (uint32_t)record->event->args[position]};
         return true;
     default:

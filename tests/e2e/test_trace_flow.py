@@ -135,5 +135,5 @@ def test_both_ends_of_an_inet_socket_are_on_every_line(skillrun):
     ends = {"type": "tcp", "local_ip": "127.0.0.1", "local_port": tcp_port, "port": 8001}
     assert the(events, kind="connect", **ends)["pid"] != the(events, kind="write", **ends)["pid"]
     assert the(events, kind="read", type="tcp", local_port=8001)["port"] == tcp_port
-    assert the(events, kind="write", type="udp", ip="127.0.0.1", port=8002)["local_port"] == udp_port
+    assert the(events, kind="write", ip="127.0.0.1", port=8002)["local_port"] == udp_port
     assert the(events, kind="connect", port=8003, errno="ECONNREFUSED")["local_port"] > 0

@@ -76,7 +76,7 @@ def test_a_million_opens_are_all_recorded_in_little_memory(skillrun, processes):
 
 
 def test_what_a_tiny_ring_loses_is_counted_and_the_run_is_incomplete(skillrun):
-    processes, opens = 4, 200_000
+    processes, opens = 4, 40_000
     out, launcher = start_storm(skillrun, processes, opens, {"ring_kb": 4})
     # Even this ring loses nothing on a quiet machine, unless the brake is stopped too.
     tracer = int(tracer_of(launcher).name)

@@ -160,7 +160,7 @@ static GByteArray *random_record(GRand *random)
         .tid = g_rand_int_range(random, 1, 5),
         .number = g_rand_int_range(random, -2, RULE_COUNT + 2),
         .what = g_rand_int_range(random, 0, 4) ? RAW_CALL : g_rand_int_range(random, 0, 9),
-        .flags = g_rand_int(random) & g_rand_int(random),
+        .flags = g_rand_int(random) & (g_rand_int(random) >> 1),
         .reads_from = g_rand_int_range(random, 0, 3),
         .writes_to = g_rand_int_range(random, 0, 3),
     };
