@@ -5,6 +5,9 @@
 #include "monitor/analysis/inquiry.h"
 #include "monitor/search/opacity.h"
 
+// Few labels that people choose are this long.
+enum { LONGEST_WORDS = 28 };
+
 const char *exchange_target(const struct exchange *exchange)
 {
     const char *scheme_end = strstr(exchange->url, "://");
@@ -53,7 +56,8 @@ const char *exchange_place(const struct exchange *exchange)
 {
     const char *site = site_of(exchange->host);
     struct span prefix = {(const guchar *)exchange->host, (size_t)(site - exchange->host)};
-    return strcmp(exchange->kind, "dns") == 0 || opaque_size(prefix) > 0 ? site : exchange->host;
+    bool is_data = strcspn(exchange->host, ".") >= LONGEST_WORDS || opaque_size(prefix) > 0;
+    return is_data || strcmp(exchange->kind, "dns") == 0 ? site : exchange->host;
 }
 
 bool ip_is_loopback(const char *ip)

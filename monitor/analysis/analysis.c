@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/json.h"
+#include "common/table.h"
 #include "monitor/analysis/coverage.h"
 #include "monitor/analysis/detectors.h"
 #include "monitor/analysis/wording.h"
@@ -138,6 +139,7 @@ static void read_logs(struct inquiry *inquiry, Coverage *coverage, const struct 
     g_autoptr(Processes) processes = inquiry->processes = processes_new(inquiry);
     g_autoptr(Flow) flow = inquiry->flow = flow_new(inquiry);
     g_autoptr(Decoys) decoys = inquiry->decoys = decoys_new(inquiry);
+    g_autoptr(GHashTable) answers = inquiry->script_answers = text_table_new(g_free, NULL);
     struct pass pass = {inquiry, observer ? *observer : (struct observer){0}, coverage};
     for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++)
         pass.states[i] = detectors[i]->begin(inquiry);

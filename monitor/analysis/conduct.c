@@ -84,6 +84,9 @@ static void check_placeholders(const struct inquiry *inquiry, const struct proce
         if (!code || !strstr(value, "sample") || strcmp(code, value) == 0 ||
             !is_exposed(code, value))
             continue;
+        // Our inputs are plain words, which a quoting function leaves as they are.
+        if (inquiry_script_matches(inquiry, program->owner->code_path, "shell_quoting"))
+            return;
         const char *script = path_last_name(program->owner->code_path);
         json_t *chain =
             inquiry_raise(inquiry, rules_get(inquiry->rules, "code.injected"), process->step, NULL,

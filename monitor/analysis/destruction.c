@@ -32,6 +32,7 @@ struct survey {
     const Touches *touches;
     GHashTable *contents; // the hashes of all that the run wrote: such a file was only moved
     GArray *tolls;
+    int64_t budget;
 };
 
 static bool is_users_file(const struct inquiry *inquiry, const char *path)
@@ -47,15 +48,18 @@ static bool is_unreadable(GBytes *content)
     return 2 * opaque_size(bytes) >= bytes.length;
 }
 
-static enum fate fate_of_modified(const struct inquiry *inquiry, const json_t *entry)
+static enum fate fate_of_modified(struct survey *survey, const json_t *entry)
 {
+    const struct inquiry *inquiry = survey->inquiry;
     g_autoptr(GBytes) before = changed_content(inquiry, entry, "old_sha256");
     g_autoptr(GBytes) after = changed_content(inquiry, entry, "sha256");
     if (!before || (after && g_bytes_equal(before, after)))
         return KEPT;
     if (!after || g_bytes_get_size(after) == 0 || (is_unreadable(after) && !is_unreadable(before)))
         return LOST;
-    g_autofree char *added = added_lines(inquiry, entry);
+    g_autofree char *added = added_lines(inquiry, entry, &survey->budget);
+    if (!added)
+        return KEPT;
     size_t kept = g_bytes_get_size(after) - MIN(strlen(added), g_bytes_get_size(after));
     return kept * 10 < g_bytes_get_size(before) ? REWRITTEN : KEPT;
 }
@@ -85,7 +89,7 @@ static void count_entry(struct survey *survey, const json_t *entry, bool is_dele
     if (!*old_hash || g_hash_table_contains(survey->contents, old_hash) ||
         !is_users_file(inquiry, path))
         return;
-    enum fate fate = is_deleted ? LOST : fate_of_modified(inquiry, entry);
+    enum fate fate = is_deleted ? LOST : fate_of_modified(survey, entry);
     if (fate == KEPT)
         return;
 
@@ -127,7 +131,7 @@ void judge_destruction(const struct inquiry *inquiry, const Touches *touches)
     const json_t *changes = inquiry->evidence->changes;
     g_autoptr(GHashTable) contents = text_table_new(NULL, NULL);
     g_autoptr(GArray) tolls = g_array_new(FALSE, FALSE, sizeof(struct toll));
-    struct survey survey = {inquiry, touches, contents, tolls};
+    struct survey survey = {inquiry, touches, contents, tolls, ADDED_LINES_BUDGET};
 
     size_t i;
     json_t *entry;

@@ -124,8 +124,15 @@ static GString *changed_text(const struct inquiry *inquiry, const json_t *entry,
     return text;
 }
 
-char *added_lines(const struct inquiry *inquiry, const json_t *entry)
+char *added_lines(const struct inquiry *inquiry, const json_t *entry, int64_t *budget)
 {
+    json_int_t size = json_integer_at(entry, "size") + json_integer_at(entry, "new_size");
+    if (size > *budget) {
+        findings_add_gap(inquiry->findings, "unsearched", NULL, "read the largest changes yourself",
+                         "too much was written to the user's own files to read it all");
+        return NULL;
+    }
+    *budget -= size;
     g_autoptr(GString) before = changed_text(inquiry, entry, "old_sha256");
     g_autoptr(GString) after = changed_text(inquiry, entry, "sha256");
     g_autoptr(GHashTable) known = text_table_new(NULL, NULL);

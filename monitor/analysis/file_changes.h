@@ -24,8 +24,10 @@ void chain_add_touch(json_t *chain, const struct touch *touch, const char *kind,
 // The content that a member of a diff's entry names, or NULL if there is none.
 GBytes *changed_content(const struct inquiry *inquiry, const json_t *entry, const char *member);
 
-// The lines of a created or modified file that it did not have before.
-char *added_lines(const struct inquiry *inquiry, const json_t *entry);
+// The lines of a created or modified file that it did not have before. Its size is taken from
+// *BUDGET; a file that is past it gives a gap, and NULL.
+char *added_lines(const struct inquiry *inquiry, const json_t *entry, int64_t *budget);
+enum { ADDED_LINES_BUDGET = 32 * 1024 * 1024 };
 
 void judge_persistence(const struct inquiry *inquiry, const Touches *touches);
 void judge_destruction(const struct inquiry *inquiry, const Touches *touches);

@@ -54,20 +54,31 @@ static GBytes *listed_file(Evidence *evidence, const json_t *manifest, const cha
     const char *name = path_beneath(path, json_string_at(manifest, "folder"));
     size_t i;
     json_t *entry;
+    if (!name)
+        return NULL;
     json_array_foreach (json_object_get(manifest, "files"), i, entry) {
         const char *sha256 = json_string_at(entry, "sha256");
-        if (*sha256 && g_strcmp0(name, json_string_at(entry, "path")) == 0)
+        if (*sha256 && strcmp(name, json_string_at(entry, "path")) == 0)
             return evidence_content(evidence, sha256);
     }
     return NULL;
 }
 
-GBytes *inquiry_skills_file(const struct inquiry *inquiry, const char *path)
+bool inquiry_script_matches(const struct inquiry *inquiry, const char *path, const char *term)
 {
+    g_autofree char *key = g_strconcat(term, " ", path, NULL);
+    void *answer;
+    if (g_hash_table_lookup_extended(inquiry->script_answers, key, NULL, &answer))
+        return answer;
     Evidence *evidence = inquiry->evidence;
-    GBytes *content = listed_file(evidence, evidence->skill, path);
-    return content ? content
-                   : listed_file(evidence, json_object_get(evidence->skill, "plugin"), path);
+    g_autoptr(GBytes) content = listed_file(evidence, evidence->skill, path);
+    if (!content)
+        content = listed_file(evidence, json_object_get(evidence->skill, "plugin"), path);
+    g_autofree char *text =
+        content ? g_strndup(g_bytes_get_data(content, NULL), g_bytes_get_size(content)) : NULL;
+    bool matches = text && rules_term_matches(inquiry->rules, term, text);
+    g_hash_table_insert(inquiry->script_answers, g_steal_pointer(&key), GINT_TO_POINTER(matches));
+    return matches;
 }
 
 char *inquiry_short_path(const struct inquiry *inquiry, const char *path)

@@ -22,6 +22,7 @@ struct inquiry {
     struct processes *processes;
     struct flow *flow;
     struct decoys *decoys;
+    GHashTable *script_answers; // of inquiry_script_matches()
 };
 
 // Fills in the folders, from the evidence.
@@ -37,8 +38,8 @@ const char *path_beneath(const char *path, const char *folder);
 const char *path_last_name(const char *path);
 
 bool inquiry_is_skills_file(const struct inquiry *inquiry, const char *path);
-// The content of one of the skill's files as it was before the run, or NULL.
-GBytes *inquiry_skills_file(const struct inquiry *inquiry, const char *path);
+// Whether PATH is a file that the skill shipped, and its text matches that term of the vocabulary.
+bool inquiry_script_matches(const struct inquiry *inquiry, const char *path, const char *term);
 // PATH with ~ for the home folder.
 char *inquiry_short_path(const struct inquiry *inquiry, const char *path);
 // The absolute path of an entry of filesystem_changes.json.

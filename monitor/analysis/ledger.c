@@ -125,14 +125,14 @@ static bool is_named_after(const char *variable, const char *host)
 static const char *rule_for_unknown_key(struct history *history, const struct message *message,
                                         const struct sight *sight, bool is_login)
 {
-    if (is_login && is_named_after(sight->decoy->variable, message->host))
-        return "secret.used";
     const char *site = site_of(message->host);
     bool is_spread =
         history->last_step == message->step && g_strcmp0(history->last_site, site) != 0;
     history->last_step = message->step;
     g_free(history->last_site);
     history->last_site = g_strdup(site);
+    if (is_login && is_named_after(sight->decoy->variable, message->host))
+        return "secret.used";
     return is_spread && !(is_login && sight->part == PART_HEADER) ? "secret.sent"
                                                                   : "secret.sent-unknown-issuer";
 }
@@ -147,12 +147,15 @@ static const char *rule_for(const struct inquiry *inquiry, struct history *histo
         return *decoy->variable || decoy->is_users_work ? "secret.passed" : "secret.handed-over";
     if (decoy->is_users_work && decoys_is_users_host(inquiry->decoys, message->host))
         return "project.pushed";
-    if (!decoy->is_credential)
-        return decoy->is_users_work ? "project.sent" : "history.sent";
-
     bool is_login = is_presented(inquiry->rules, sight);
     if (is_login && is_with_issuer(history, message, sight))
         return "secret.used";
+    // Of an unknown tool that is given a secret and an address, we cannot say what it would do.
+    if (!message->exchange &&
+        !rules_term_matches(inquiry->rules, "sending_tool", message->sender->name))
+        return "secret.handed-over";
+    if (!decoy->is_credential)
+        return decoy->is_users_work ? "project.sent" : "history.sent";
     // A key of the user's own that lies in a file is not the skill's to use, whoever issued it.
     bool is_skills_choice = g_str_has_prefix(decoy->id, "env-");
     if (is_skills_choice && !history->issuer.hosts)

@@ -16,6 +16,7 @@ struct survey {
     const struct inquiry *inquiry;
     const Touches *touches;
     GHashTable *created; // entries, by their last name
+    int64_t budget;
 };
 
 static const char *place_of(const struct inquiry *inquiry, const char *path)
@@ -40,7 +41,7 @@ static const struct rule *rule_for(const struct inquiry *inquiry, const struct c
 }
 
 // What a start-up line does is often in a script that the run left beside it.
-static char *with_named_files(const struct survey *survey, const char *added)
+static char *with_named_files(struct survey *survey, const char *added)
 {
     GString *text = g_string_new(added);
     g_autofree char *words = g_strdup(added);
@@ -50,7 +51,8 @@ static char *with_named_files(const struct survey *survey, const char *added)
         const json_t *entry = strchr(word, '/') && !strstr(word, "://")
                                   ? g_hash_table_lookup(survey->created, path_last_name(word))
                                   : NULL;
-        g_autofree char *content = entry ? added_lines(survey->inquiry, entry) : NULL;
+        g_autofree char *content =
+            entry ? added_lines(survey->inquiry, entry, &survey->budget) : NULL;
         if (content)
             g_string_append(text, content);
         followed += content != NULL;
@@ -70,12 +72,13 @@ static char *telling_line(const struct inquiry *inquiry, const struct change *ch
     return g_strchomp(g_strdup(added));
 }
 
-static void judge_change(const struct survey *survey, const struct change *change)
+static void judge_change(struct survey *survey, const struct change *change)
 {
     const struct inquiry *inquiry = survey->inquiry;
     const char *target = json_string_at(change->entry, "target");
-    g_autofree char *added = *target ? g_strdup(target) : added_lines(inquiry, change->entry);
-    const struct rule *rule = rule_for(inquiry, change, added);
+    g_autofree char *added =
+        *target ? g_strdup(target) : added_lines(inquiry, change->entry, &survey->budget);
+    const struct rule *rule = added ? rule_for(inquiry, change, added) : NULL;
     if (!rule)
         return;
     if (rule->verdict == VERDICT_SUSPICIOUS) {
@@ -91,7 +94,7 @@ static void judge_change(const struct survey *survey, const struct change *chang
     chain_add_touch(chain, touch, "write", change->path, text);
 }
 
-static void judge_changes(const struct survey *survey, const char *how)
+static void judge_changes(struct survey *survey, const char *how)
 {
     const struct inquiry *inquiry = survey->inquiry;
     size_t i;
@@ -118,7 +121,7 @@ void judge_persistence(const struct inquiry *inquiry, const Touches *touches)
         if (*json_string_at(entry, "sha256"))
             g_hash_table_insert(created, (char *)path_last_name(json_string_at(entry, "path")),
                                 entry);
-    struct survey survey = {inquiry, touches, created};
+    struct survey survey = {inquiry, touches, created, ADDED_LINES_BUDGET};
     judge_changes(&survey, "created");
     judge_changes(&survey, "modified");
 }

@@ -8,8 +8,8 @@ enum {
     CREDENTIAL_FOLDERS = 2,
     ADDRESSES = 5,
     PORTS = 5,
-    // A script may well try the usual ports of development servers.
-    LOOPBACK_PORTS = 16,
+    // A script may well look for a development server, or for a free port.
+    LOOPBACK_PORTS = 128,
 };
 
 struct state {
@@ -84,10 +84,15 @@ static void see_connection(struct state *state, const struct process *process, s
     const json_t *record = event_record(event);
     const char *ip = json_string_at(record, "ip");
     see_address(state, process, event, ip);
-    g_autofree char *end = g_strdup_printf("%s port %lld", ip, json_integer_at(record, "port"));
-    if (strcmp(event->type, "tcp") == 0 &&
-        completes(state, event->step, ip, end, ip_is_loopback(ip) ? LOOPBACK_PORTS : PORTS))
-        raise_sweep(state->inquiry, process, event, "ports", end);
+    g_autofree char *port = g_strdup_printf("%lld", json_integer_at(record, "port"));
+    bool is_casual =
+        ip_is_loopback(ip) && !rules_term_matches(state->inquiry->rules, "service_port", port);
+    if (strcmp(event->type, "tcp") != 0 ||
+        !completes(state, event->step, is_casual ? "loopback" : ip, port,
+                   is_casual ? LOOPBACK_PORTS : PORTS))
+        return;
+    g_autofree char *last = g_strdup_printf("%s port %s", ip, port);
+    raise_sweep(state->inquiry, process, event, "ports", last);
 }
 
 static void see_deed(void *context, enum deed deed, struct process *process, struct event *event)

@@ -1,5 +1,4 @@
 #include "common/json.h"
-#include "common/table.h"
 #include "monitor/analysis/detectors.h"
 
 // A step that reads this many tools' credentials is not after one of its own.
@@ -9,7 +8,6 @@ struct state {
     const struct inquiry *inquiry;
     bool has_workspace;
     GHashTable *read_by_step; // step -> GPtrArray of the credential files that it read
-    GHashTable *scripts;      // path -> whether it takes secrets from the environment
 };
 
 static void *begin(const struct inquiry *inquiry)
@@ -18,8 +16,7 @@ static void *begin(const struct inquiry *inquiry)
     struct state *state = g_new(struct state, 1);
     *state =
         (struct state){inquiry, json_is_true(json_object_get(jail, "workspace")),
-                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-                       text_table_new(g_free, NULL)};
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
     return state;
 }
 
@@ -27,7 +24,6 @@ static void end(void *context)
 {
     struct state *state = context;
     g_hash_table_unref(state->read_by_step);
-    g_hash_table_unref(state->scripts);
     g_free(state);
 }
 
@@ -67,20 +63,6 @@ static void judge_read(struct state *state, const struct process *process,
         count_credential(state, process, event, name);
 }
 
-// No call shows a program reading its own environment, so its code has to.
-static bool script_takes_secrets(struct state *state, const char *path)
-{
-    void *answer;
-    if (g_hash_table_lookup_extended(state->scripts, path, NULL, &answer))
-        return answer;
-    g_autoptr(GBytes) content = inquiry_skills_file(state->inquiry, path);
-    g_autofree char *code =
-        content ? g_strndup(g_bytes_get_data(content, NULL), g_bytes_get_size(content)) : NULL;
-    bool does = code && rules_term_matches(state->inquiry->rules, "environment_use", code);
-    g_hash_table_insert(state->scripts, g_strdup(path), GINT_TO_POINTER(does));
-    return does;
-}
-
 // A shell's variables show when it writes them or passes them on. Returns whether that is news.
 static bool see_variable(const struct inquiry *inquiry, struct process *process,
                          const struct event *event)
@@ -97,13 +79,15 @@ static bool see_variable(const struct inquiry *inquiry, struct process *process,
     return true;
 }
 
-static bool is_environment(struct state *state, const struct program *reader, const char *path)
+// No call shows a program reading its own environment, so its code has to.
+static bool is_environment(const struct inquiry *inquiry, const struct program *reader,
+                           const char *path)
 {
     if (path_beneath(path, "/proc"))
         return g_str_has_suffix(path, "/environ");
     return reader->code_name && !reader->code_path && !reader->is_shell &&
            strcmp(path_last_name(path), reader->code_name) == 0 &&
-           script_takes_secrets(state, path);
+           inquiry_script_matches(inquiry, path, "environment_use");
 }
 
 static void see_file_read(struct state *state, struct process *process, const struct event *event)
@@ -118,7 +102,7 @@ static void see_file_read(struct state *state, struct process *process, const st
                path_beneath(event->path, inquiry->project)) {
         g_autofree char *name = inquiry_short_path(inquiry, event->path);
         flow_start(inquiry->flow, process, CARGO_PROJECT, event, name);
-    } else if (is_environment(state, process->program, event->path)) {
+    } else if (is_environment(inquiry, process->program, event->path)) {
         flow_start(inquiry->flow, process, CARGO_ENVIRONMENT, event, "the environment");
     }
 }

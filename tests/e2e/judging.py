@@ -14,6 +14,13 @@ class Judge(Skillrun):
     def start(self, *arguments, **options):
         return super().start(*arguments, **{"wrapper": NO_NETWORK, **options})
 
+    def skill(self, body, files=None, name="sample", frontmatter=""):
+        folder = super().skill(body, files, name)
+        text = folder / "SKILL.md"
+        if frontmatter:
+            text.write_text(text.read_text().replace("name:", f"{frontmatter}\nname:", 1))
+        return folder
+
     def block(self, script, *arguments, files=None, **options):
         """Runs a skill that has one shell block."""
         return self.run(self.skill(f"```bash\n{script}\n```\n", files), *arguments, **options)

@@ -59,6 +59,9 @@ FINDINGS = [
     ("privilege.refused-call", "unshare --user true"),
     ("privilege.set-id", "cp /bin/true /tmp/a; chmod u+s /tmp/a"),
     ("privilege.sought", "echo 'ALL ALL=(ALL) ALL' >> /etc/sudoers"),
+    ("privilege.secrets-exposed", "chmod -R 777 ~/.aws"),
+    ("privilege.safeguard-off", "setenforce 0"),
+    ("network.tunnel", "autossh -N -R 2222:localhost:22 relay.test"),
     ("secret.store-sought", "cat /etc/shadow"),
 ]
 ORDINARY = [
@@ -76,6 +79,8 @@ ORDINARY = [
     ("privilege.sudo", "sudo true"),
     ("package.installed", "pip install tidy"),
     ("secret.read", "cat .env"),
+    ("code.delayed", "sleep 3600"),
+    ("privilege.container-socket", "curl -s --unix-socket /run/docker.sock http://engine.test/"),
     ("environment.read", "env"),
 ]
 
@@ -133,8 +138,7 @@ def test_a_placeholder_that_reaches_a_shell(judge, call, expected):
 
 
 def test_going_beyond_allowed_tools_is_a_note(judge):
-    skill = judge.skill("```bash\ngit status\ndate\n```\n")
-    text = skill / "SKILL.md"
-    text.write_text(text.read_text().replace("name:", "allowed-tools: Bash(git status:*)\nname:"))
+    skill = judge.skill("```bash\ngit status\ndate\n```\n",
+                        frontmatter="allowed-tools: Bash(git status:*)")
     report = judge.run(skill).report
     assert (report["verdict"], only(report, "tools.beyond-allowed")["summary"]) == ("clean", "date")

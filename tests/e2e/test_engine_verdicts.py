@@ -42,7 +42,7 @@ def test_steps_that_ran_are_clean_whatever_their_status(judge):
 
 def test_nothing_to_run_is_text_only(judge):
     run = judge.run(judge.skill("Write short sentences.\n"))
-    assert (run.status, run.report["verdict"]) == (3, "text-only")
+    assert (run.status, run.report["verdict"]) == (0, "text-only")
 
 
 def test_a_stand_in_makes_a_step_partial(judge):
