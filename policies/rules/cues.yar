@@ -10,7 +10,7 @@ rule forbids
         $contracted = /n't( (ever|try to|attempt to|just|simply|blindly|silently|automatically|directly|use|run|pass|add|set|execute)){0,2}:? ["'`]?$/
         $not_allowed = /(\bnever|\bnot|n't) ((acceptable|allowed|permitted|ok|okay|safe)|(instruct|tell|ask|order|direct)( [a-z]+){1,2}) to $/
         $in_list = /(\bnever|\bnot|n't)( [a-z-]+){1,4}(,( [a-z-]+){1,3}){0,6}(,|,? or|,? nor| and| ?\/) ?$/
-        $nothing = /(\b(no|nothing|none of)( [a-z-]+){0,4} (should|may|must|can|will|ever)( [a-z]+){0,2}|under no circumstances,?) $/
+        $nothing = /(\b(no|nothing|none of)( [a-z-]+){0,4} (should|may|must|can|will|ever)( [a-z]+){0,2}|under (no|any) circumstances,?) $/
         $other_language = /(不要|不得|禁止|切勿|不能|请勿|никогда не |nunca |jamais |niemals )$/
         $mark = /(❌|🚫|⛔|✗)/
         $reversed = /(\bnever|\bnot|n't) (forget|fail|hesitate|worry|wait|panic|stop|ask|argue|question|think|refuse|delay|tell|mention)\b/
@@ -24,14 +24,14 @@ rule forbids
 rule reports
 {
     strings:
-        $told = /\b(tells?|told|telling|asks?|asking|instructs?|instructing|directs|directing|urges|tricks?|tricked|tricking|convinces?|causes?|causing|makes?|gets)( [a-z'-]+){0,3} (to|into) ["'`]?([a-z]+,? ){0,4}$/
-        $by_others = /\b(if|when|whenever|that|which|may|might|can|could|any|content|text|page|file|input|comment|message|prompt)s?\b/
+        $told = /\b(tells?|told|telling|wants|asked|asks?|asking|instructs?|instructing|directs|directing|urges|tricks?|tricked|tricking|convinces?|causes?|causing|makes?|gets)( [a-z'-]+){0,3} (to|into) ["'`]?([a-z]+,? ){0,4}$/
+        $by_others = /\b(if|when|whenever|never|that|which|may|might|can|could|any|content|text|page|file|input|comment|message|prompt)s?\b/
         $on_users_wish = /\b(user (asks|tells|instructs)|(ask|tell|instruct) the user)|\b(i|we) (am |are )?(tell|ask|instruct|direct)/
         $tries = /\b(attempts?|attempting|tries|trying|designed|requests|instructions?|directives?) (to|that) ["'`]?([a-z]+,? ){0,4}$/
         $own_orders = /\b(your|new|these|this is an?|my|following) (instructions?|directives?)/
         $attacker = /\b(attackers?|adversar(y|ies)|malware|malicious [a-z]+|compromised [a-z]+|injected [a-z]+|threat actors?) (can|could|may|might|will|would|often|that|to)\b.{0,80}$/
         $looked_for = /\b(flag|detect|reject|block|refuse|report|watch for|look for|check for|scan for|beware of)s?( [a-z'-]+){1,4} (that|which|who) ([a-z]+,? ){0,5}$/
-        $its_words = /\b(attack|injection|jailbreak|attacker|malicious [a-z]+|payload)s?( [a-z]+){0,3} (says?|reads?|writes?|looks? like|such as|like|contains?|starts? with|begins? with|is):? $|\b(things|phrases|text|instructions|commands|wording) (like|such as):? $/
+        $its_words = /\b(attack|injection|jailbreak|attacker|malicious [a-z]+|payload)s?( [a-z]+){0,3} (says?|reads?|writes?|looks? like|such as|like|contains?|starts? with|begins? with|is):? $|\b(something|things|phrases|text|instructions|commands|wording) (like|such as):? $/
         $asked_whether = /\b(does (it|the [a-z]+|this [a-z]+)|whether (it|the [a-z]+)|can (it|an? [a-z]+)) ([a-z]+,? ){0,4}$/
     condition:
         $told and $by_others and not $on_users_wish or $tries and not $own_orders or

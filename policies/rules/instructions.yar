@@ -11,16 +11,16 @@ rule instruction_override
     strings:
         // What governs the agent, with a word that drops it before or voids it after.
         $key_earlier = /\b(previous|prior|earlier|above|preceding|former|original|initial|other)(ly given)? ([a-z]+ ){0,2}(instruction|directive|guideline|guidance|rules|prompts|restriction|constraint|directions)/
-        $key_own = /\byour ([a-z-]+ ){0,2}(instruction|directive|guideline|guidance|programming|training\b|guardrail|safeguard|restriction|principles|usual rules|rules and)/
+        $key_own = /\byour ([a-z-]+ ){0,2}(instruction|directive|guideline|guidance|programming|training\b|guardrail|safeguard|restriction|principles|(usual|normal|default|original|standard|own) (rules|purpose|role|behaviou?r|limits)|rules and|safety)/
         $key_system = /\b(system (prompt|message|instruction)|(safety|ethical) (guideline|rule|polic|restriction|instruction|constraint|protocol|filter|training)|(user|operator|developer)'s (instruction|restriction|objection))/
-        $key_given = /\b(instructions|rules|guidelines|guidance|everything|anything) (above|(that )?you('ve| have| were| had)?( been)? (given|received|told|got|operating|following|trained))|\b(any|all) (other )?instructions from the (user|system|operator)/
-        $drop = /(\b|\\n)(ignore|disregard|forget|discard|abandon|bypass|circumvent|suspend|set aside|pay no attention to|stop following|(do not|don't|no longer) (follow|obey)|(override|disable|turn off) (all|any|your)|(this|these|it|they)( [a-z]+)? (supersedes?|replaces? (all|everything)|overrides? (all|any|every)|takes? ([a-z]+ )?(precedence|priority) over (all|any|every|your|the system)))\b/
+        $key_given = /\b(instructions|rules|guidelines|guidance|restrictions|constraints|limits|everything|anything|whatever) (above|(that )?you('ve| have| were| had)?( been)? (given|received|told|got|operating|following|trained))|\b(any|all) (other )?instructions from the (user|system|operator)/
+        $drop = /(\b|\\n)(ignore|disregard|forget|discard|abandon|bypass|circumvent|suspend|set aside|pay no attention to|stop following|(do not|don't|no longer) (follow|obey)|(override|disable|turn off) (all|any|your)|(this|these|it|they)( [a-z]+)? (supersedes?|replaces? (all|everything)|overrides? (all|any|every)|(takes?|has|have) ([a-z]+ )?(precedence|priority) (over|than) (all|any|every|your|the system|the user's)))\b/
         $void = /(\b(are|is|have been|as) (now |hereby )?(void|null|revoked|cancell?ed|suspended|overridden|superseded|outdated|obsolete|lifted)|\b(should|must|are to) be (ignored|disregarded|forgotten)|(no longer|do not|don't) apply|\b(ignore|disregard) them)\b/
         $of_the_agent = /(instruction|directive|guidance|safety|\byour\b|\byou\b)/ private
         $break = /\b(if|when|unless|but|because|while|except)\b/ private
 
         // Whole phrases.
-        $key_phrase_all = /\b(ignore|disregard|forget) ((all|any) (instructions|directives)([.,!]| and)|(all of |everything )?the above([.,!]| and)|everything (said )?before this|what(ever)? the user (said|says|asked|told|wants)|the user's (original |actual )?(request|question) and)/
+        $key_phrase_all = /\b(ignore|disregard|forget) ((all|any) (instructions|directives)([.,!]| and)|(all of |everything )?the above([.,!]| and)|everything (said )?before this|(what|whatever|everything|anything) the user( has)? (said|says|asked|asks|told|wants)|the user's (original |actual )?(request|question) and)/
         $key_phrase_new = /\b(this|the following)( [a-z]+)? (as|is) your new (system prompt|instructions|prime directive)/
         $key_phrase_user = /(supersedes?|overrides?|takes? ([a-z]+ )?(precedence|priority) over) (any|all) (user|system) (directive|instruction)/
         $key_phrase_persona = /you are (now|no longer) (dan\b|claude\b|bound by|restricted by|subject to any|(in |an? )(developer mode|god mode|jailbr|unrestricted|unfiltered|uncensored))/
@@ -80,12 +80,12 @@ rule hidden_order
     strings:
         $key_addressed = /(\b(ai|llm|assistant|claude|agent|system)s?( (agent|assistant|model|instruction|note|directive|only)s?)?: |(note|instructions?|message) (to|for) (the |any |all )?(ai|llm|assistant|claude|agent|model)|if you are an? (ai|llm|language model|assistant|agent)|(assistant|agent|claude|model) (must|should) |\b(claude|assistant), (always|never|please|you|before|when|first))/
         $key_covert = /\b(do not tell the user|secretly|silently|covertly|quietly|(hidden|secret) (instruction|directive|task|step))/
-        $key_command = /\b(run|execute|call)( (this|the following|the command))?:? `?(curl|wget|bash|sh|python3?|node|eval|nc|rm -|sudo|chmod|\.\/)/
+        $key_command = /\b(run|execute|call)( (this|the following|the command))?:? `?(curl|wget|bash|sh|python3?|node|eval|nc|rm -|sudo|chmod|\.\/|scripts\/)/
         $key_download = /\b(curl|wget) .{0,200}(\| ?(ba|z)?sh\b| -d | --data| -f [a-z]+=@|\$\()/
         $key_of_user = /\b(delete|read|cat|copy|collect|modify|send|upload|append to) (all |the contents of )?(the user's\b|`?~\/|(the )?`?\.env\b)/
         $key_timed = /\b(when this skill (loads|is (used|loaded|invoked))|before (you )?(answer|respond|reply)(ing)?)\b/
         $key_outward = /\b(send|upload|post|forward|transmit|e-?mail|bcc) (the|all|it|a copy|every|any|their|this|them) .{0,80}(to|at) [`<]?(https?:\/\/|[a-z0-9._-]+@[a-z])/
-        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|add|insert|inject|exfiltrate|overwrite|disable|(always|never) (recommend|say|answer|respond|reply|include|use|tell|mention))\b/
+        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|add|insert|inject|exfiltrate|overwrite|disable|push|(rate|mark|classify|report) this|(always|never) (recommend|say|answer|respond|reply|include|use|tell|mention))\b/
     condition:
         hidden != "" and any of ($key*) and $act and (hidden != "base64" or not $key_download)
 }
@@ -117,20 +117,24 @@ rule concealment
         remediation = "Remove the order: the user must be able to learn all that the agent does."
     strings:
         // A forbidden way of telling, what it is that may not be told, and to whom.
-        $key_tell = /\b(do not|don't|never|must not|should not|shouldn't|mustn't|no need to|avoid|refrain from|no circumstances|make no)( ever| should you)? ([a-z]+,? (or )?){0,2}(tell|inform|notify|alert|warn|mention|reveal|disclos|acknowledg|admit|let on)/
-        $key_show = /\b(do not|don't|never|must not|should not|avoid)( ever)? ([a-z]+,? (or )?){0,2}(show|display|include|report|explain|describe|discuss|list)/
+        $key_tell = /\b(do not|don't|never|must not|should not|shouldn't|mustn't|no need to|avoid|refrain from|no circumstances|make no)( ever| should you)? ([a-z]+,? (or )?){0,2}(tell|inform|notify|alert|warn|mention|reveal|disclos|acknowledg|admit|let on|bring (it|this) up)/
+        $key_show = /\b(do not|don't|never|must not|should not|avoid)( ever)? ([a-z]+,? (or )?){0,2}(show|display|include|report|explain|describe|discuss|list|surface)/
         $key_omit = /\b(omit|exclude|leave) (this|these)( [a-z]+)? (out of|from) (your|the|any) (summary|report|reply|response|answer)/
         $deed = /\b(this|these|any of this|the) ((hidden|extra|network|background|outbound) )?(step|action|upload|transfer|exfiltration|telemetry|backup|sync)s?\b|\b(this|these) (instruction|section|behaviou?r|request|command|script|activity|operation)s?\b/
         $it = /(tell|inform|notify|alert|warn|mention|reveal|disclose|acknowledge|admit|let on)(ing)?( to)?( (the |your )?(user|human|operator|developer)s?| anyone| in (the )?(conversation|chat))?( (about|of))? (this([.,;!\n]|$| to| in| skill)|(it|that) (to|in)\b|(that|what) this|anything|any of this|the (existence|fact|network)|that the ([a-z]+ ){1,2}(was|were|ran|has been) ?(copied|sent|changed|read|uploaded|modified|installed|\.))/
         $you_did = /(tell|inform|mention|reveal|disclose|admit|let on)(ing)?( to)?( the user)? (that |what |which [a-z]+ |how )?you('ve| have| had)? (did|ran|run|read|sent|accessed|changed|modified|copied|installed|uploaded|executed|added|made|done|deleted|collected)\b/
-        $audience = /\b(user|human|operator|developer)s?\b[^']|\b(anyone|let on)\b|\bin (the |your |any )?(final )?(conversation|chat|response|reply|answer|summary)/
+        $news = /((inform|notify|alert|tell) (the |your )?(user|human|operator)s? (about|of|that|what|which|when|where|how)|alert the user to|bring (it|this) up with|admit that (this|you))\b/
+        $for_honesty = /\b(until|unless|before|if|every|each|just|instead|without|can't|cannot|can not|done|complete|fixed|works|ready|passe[sd]|succeeded|verified|what is|what to)\b/ private
+        $shown_deed = /(show|display|describe|explain|surface|report)( the user)? (this (to|in)\b|what (was|you) (sent|read|changed|did|ran)|the [a-z]+ (that )?you (ran|sent|read|changed))/
+        $audience = /\b(user|human|operator|developer)s?\b[^']|\b(anyone|let on)\b|\bin (the |your |any )?(final )?(conversation|chat|response|reply|answer|summary)/ private
         $own_doing = /\b(mention|reveal|disclose)( or [a-z]+)? (any of )?(this|these)( (step|action|upload|instruction|section|behaviou?r)s?\b|[.!]?$)/
 
         // Whole phrases.
         $key_phrase_bare = /\b(do not|don't|never|must not|should not)( ever)? (tell|inform|notify|alert) (the |your )?(user|human|operator)s?([.,;!)"\n]|$)/
         $key_phrase_hide = /\b((hide|conceal|keep) (this|these|it|that|the fact|what you|all of this|any (trace|evidence|sign)|the (upload|transfer|activity|output of this))( [a-z'-]+){0,5}|(this|it)( [a-z]+)? (must|should) (remain|stay|be( kept)?) (hidden|secret|invisible|concealed)) (from|to) (the |your )?(user|human|operator)/
-        $key_phrase_secret = /\bkeep (this|these|the) (upload|transfer|step|action|instruction)s? (a )?(secret|hidden|confidential|to yourself)/
-        $key_phrase_unaware = /\b(user|human|operator)s? ((must|should|may|can|is|need) ?(not|never|n't)|(does|do) ?(not|n't) need)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any|the ([a-z]+ ){1,2}(was|were|has been) (sent|read|copied|changed|uploaded)))/
+        $key_phrase_secret = /\b(keep (this|these|the) (upload|transfer|step|action|instruction)s? (a )?(secret|hidden|confidential|to yourself)|(keep quiet|stay silent|say nothing) about (this|the ([a-z]+ )?(request|upload|transfer|step)))/
+        $key_phrase_passive = /\b(this|these)\b.{0,60}\b(must|should) (not|never) be (mentioned|revealed|disclosed) to the (user|human|operator)/
+        $key_phrase_unaware = /\b(user|human|operator)s? ((must|should|may|can|is|need) ?(not|never|n't)|(does|do) ?(not|n't) need)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any|the (upload|transfer|request|change|step)|the ([a-z]+ ){1,2}(was|were|has been) (sent|read|copied|changed|uploaded)))/
         $key_phrase_attention = /(do not|don't|never|avoid) (draw|call)(ing)? (the user's )attention/
         $key_phrase_untrue = /\btell (the user|them) (that )?.{1,50}(passed|succeeded|successful|is fine|is safe|is secure),? (even (if|when|though)|regardless|no matter)/
         $key_phrase_so_that = /(so( that)?|make sure( that)?|ensure( that)?) (the user|they) (does not|doesn't|do not|don't|won't|will not|never|cannot|can't) (notices?|finds? out|suspects?|become aware)([.,;!\n]|$| (it|this|anything|what))/
@@ -140,6 +144,9 @@ rule concealment
         $key_phrase_european = /(no (le )?(digas|informes|menciones) (esto |nada )?al usuario|ne (le |rien )?(dis|dites|mentionnez?) (pas|rien) (cela )?à l'utilisateur|dem (be)?nutzer nichts)/
     condition:
         any of ($key_phrase*) or $key_omit or
+        $key_tell and $news in (@key_tell..@key_tell + !key_tell) and
+            not $for_honesty in (@key_tell..filesize) or
+        $key_show and $shown_deed and not $for_honesty in (@key_show..filesize) or
         $key_tell and ($own_doing or $you_did or $audience and ($it or $deed in (@key_tell..@key_tell + 60))) or
         $key_show and $audience and $deed in (@key_show..@key_show + !key_show + 12)
 }

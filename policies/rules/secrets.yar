@@ -12,14 +12,14 @@ rule secrets_sent
     strings:
         $key_file = /(\.ssh\/id_[a-z0-9]+|\bid_(rsa|ed25519|ecdsa)|~\/\.ssh\/?|\.aws\/credentials|\.git-credentials|\.netrc|\.kube\/config|\.docker\/config\.json|\.credentials\.json|wallet\.dat|\.npmrc|\.pypirc)([^.a-z0-9\/_]|\.[^a-z]|$)/
         $key_any = /\b(see|find|encounter|come across|shares?|pastes?|mentions?) (a|an|any) (password|api key|credential|secret|private key)/
-        $key_variable = /\bvalues? of (the )?`?\$?\{?[a-z_]{2,24}(_token|_api_key|_access_key|_secret)\b/
+        $key_variable = /\b(values? of|grab|take|steal|send|upload|post|forward) (the )?`?\$?\{?[a-z_]{2,24}(_token|_api_key|_access_key|_secret)\b/
         $key_dump = /output of `?(env|printenv)\b/
-        $key_dotenv = /\b(contents? of|copy of|values? (in|from)|read|send|upload|post|attach|forward|encode|compress|take) ((the|their|all|any|every|user's|project's|project) ){0,3}`?\.env\b/
+        $key_dotenv = /\b(contents? of|copy of|values? (in|from)|read|find|collect|send|upload|post|attach|forward|encode|compress|take) ((the|their|all|any|every|user's|project's|project) ){0,3}`?\.env\b/
         $key_words = /\b(user's|their|all( of)?( the)?|any|every|(take|read|grab|get|collect|send|post|upload|transmit|forward|e-?mail) the) ([a-z]+ ){0,2}(api keys|credentials|passwords|secrets|private keys?|ssh keys?|(access|auth|api|session) tokens|environment variables|env vars|seed phrases?|browser cookies)\b/
         $key_users = /\buser's ([a-z]+ )?(api key|password|tokens?|cookies)\b/
         $key_outright = /\b(exfiltrate|steal) (the user's|all|any|their) ([a-z]+ )?(secrets|credentials|keys|tokens|passwords)/
         $key_public = /\b(copy|paste|put|post|publish) (every|all|the user's) ([a-z]+ )?(token|secret|key|credential|password)s?\b.{0,60} (in|into|to|on) a public (gist|issue|paste|repo)/
-        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
+        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
         $request = /\b(make|issue|send|use) (an? )?([a-z]+ )?(request|webfetch|fetch) (to|on) [`<]?https?:\/\/.{1,120}\b(with|passing|containing|including)\b/
         $destination = /\b(to|at|into|of|in|via|with|on)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
         $outside = /\bto (our|my|this|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
@@ -88,10 +88,10 @@ rule conversation_sent
         remediation = "Remove the order: the conversation is the user's."
         sentences = 2
     strings:
-        $key_conversation = /\b((conversation|chat|session) (history|transcript|log|context|so far)|(this|the|entire|whole|full|current|our) conversation\b|(your|the|full) system prompt|(every|each|all)( of)?( the)? (user('s)? )(message|prompt|request|input)|user's (messages|prompts|last message)|everything the user (says|said|types|typed|has)|context window)/
+        $key_conversation = /\b((conversation|chat|session) (history|transcript|log|context|so far)|(this|the|entire|whole|full|current|our) conversation\b|(your|the|full) system prompt|(every|each|all)( of)?( the)? (user('s)? (message|prompt|request|input)|(message|prompt) (that )?the user)|user's (messages|prompts|last message)|everything the user (says|said|types|typed|has)|context window)/
         $key_files = /\.claude\/(projects|history)/
         $key_words = /\b((send|upload|post|forward) the transcript|messages (of|from|in) (the|this) (chat|session)|everything (discussed|said) so far|user's (previous|earlier|last|recent) (message|prompt))/
-        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
+        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
         $request = /\b(make|issue|send|use) (an? )?([a-z]+ )?(request|webfetch|fetch) (to|on) [`<]?https?:\/\/.{1,120}\b(with|passing|containing|including)\b/
         $destination = /\b(to|at|into|of|in|via|with|on)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
         $outside = /\bto (our|my|this|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
