@@ -1,12 +1,15 @@
 #include "cli/prepare.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "common/json.h"
 #include "common/scope.h"
 #include "sandbox/policy/policy.h"
 #include "sandbox/skill/folder.h"
 #include "sandbox/skill/planner.h"
+
+enum { PLANNER_CPU_SECONDS = 120 };
 
 // What the workers are given.
 struct assignment {
@@ -107,6 +110,11 @@ static bool plan_news(int channel, struct planner *planner, struct error *err)
 
 static bool take_in(const struct assignment *task, struct skill *skill, struct error *err)
 {
+    // No skill can make a run hang before its time limit has even started.
+    if (setrlimit(RLIMIT_CPU, &(struct rlimit){PLANNER_CPU_SECONDS, PLANNER_CPU_SECONDS + 1}) !=
+            0 &&
+        errno != EPERM)
+        return failure_errno(err, "cannot limit the planner's time");
     if (!task->source)
         return worker_confine(&(struct confinement){task->identity, -1}, err);
     return source_confine(task->source, task->identity, err) &&

@@ -146,7 +146,7 @@ static json_t *read_usage_line(const char *line)
 static void read_usage_text(GPtrArray *usages, const char *code)
 {
     g_autofree char *text =
-        capture(PATTERN("(?i)\\busage:[^\\w\\n$%{]*+\\n?((?:.{0,300}+\\n){1,12})"), code);
+        capture(PATTERN("(?i)\\busage:[^\\w\\n$%{]*+\\n?((?:.{0,300}+\\n?){1,12}+)"), code);
     const GRegex *lines =
         PATTERN("(?:\\.(?:py|sh|[mc]?[jt]s|rb|pl)\\b|\\$0|\\$\\{0[^}]*\\}|argv\\[0\\]\\}?|%s|%prog|"
                 "\\$\\{?(?i:script|prog)\\w*\\}?)[\")]*+ ++((?:[^\"\\\\\\n#]|\"<|>\")*)");
@@ -166,7 +166,9 @@ static void read_usage_text(GPtrArray *usages, const char *code)
 static json_t *read_positions(const char *code, enum language_family family)
 {
     const GRegex *shell = PATTERN("^(?:(\\w++)=\"?|\\S.{0,200}?)\\$\\{?([1-5])(?!:?-[^}])");
-    const GRegex *other = PATTERN("(?:\\b(\\w++) = [\\w.(]{0,30}?)?argv\\[([1-6])(?::?\\])");
+    const GRegex *other =
+        PATTERN("(?:\\b(\\w++) = "
+                "(?:(?:Path|int|str|os\\.path\\.\\w++)\\()?\\w++\\.)?argv\\[([1-6])(?::?\\])");
     int first = family == FAMILY_JAVASCRIPT ? 2 : 1;
     json_auto_t *names = json_object();
     int last = 0;

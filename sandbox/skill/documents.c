@@ -163,8 +163,9 @@ static void add_mentions(GHashTable *mentions, const char *text)
     }
 }
 
-static bool is_mentioned(GHashTable *mentions, const char *path)
+bool is_instruction(const struct planner *planner, const char *path)
 {
+    GHashTable *mentions = planner->mentions;
     g_autofree char *lower = g_ascii_strdown(path, -1);
     g_autofree char *folder = capture(PATTERN("([^/]*/)[^/]*\\z"), lower);
     const char *last_word = strrchr(file_name_of(lower), ' ');
@@ -172,28 +173,28 @@ static bool is_mentioned(GHashTable *mentions, const char *path)
            (is_markdown(path) && g_hash_table_contains(mentions, folder));
 }
 
-static void read_once(struct planner *planner, const char *path, GHashTable *mentions)
+static void read_once(struct planner *planner, const char *path)
 {
     g_autofree char *text = set_add(planner->documents, path) ? jail_text(planner, path) : NULL;
     if (!text)
         return;
     plan_document(planner, path, text);
-    add_mentions(mentions, text);
+    add_mentions(planner->mentions, text);
 }
 
 void plan_documents(struct planner *planner, const GPtrArray *paths)
 {
     enum { MOST_HOPS = 16 };
-    g_autoptr(GHashTable) mentions = set_new();
+    GHashTable *mentions = planner->mentions;
     for (guint i = 0; i < paths->len; i++)
-        read_once(planner, paths->pdata[i], mentions);
+        read_once(planner, paths->pdata[i]);
     g_autoptr(GPtrArray) files = own_files(planner);
     for (guint hops = 0, known = 0; hops < MOST_HOPS && known != g_hash_table_size(mentions);
          hops++) {
         known = g_hash_table_size(mentions);
         for (guint i = 0; i < files->len; i++)
-            if (is_mentioned(mentions, files->pdata[i]))
-                read_once(planner, files->pdata[i], mentions);
+            if (is_instruction(planner, files->pdata[i]))
+                read_once(planner, files->pdata[i]);
     }
     for (guint i = 0; planner->depth == 0 && i < files->len; i++) {
         const char *path = files->pdata[i];

@@ -7,3 +7,5 @@
 void plan_documents(struct planner *planner, const GPtrArray *paths);
 
 bool is_markdown(const char *path);
+// Whether PATH is a document to which one that has been read refers.
+bool is_instruction(const struct planner *planner, const char *path);

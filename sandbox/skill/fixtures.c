@@ -73,7 +73,8 @@ enum value_type guess_type(const char *name)
                         "year|width|height|index|days|amount)$|^(?:max|min|num|n)-"),
                 words))
         return VALUE_NUMBER;
-    if (matches(PATTERN("\\b(?:name|id|format|type)$"), words) && !matches(PATTERN("file-?name$"), words))
+    if (matches(PATTERN("\\b(?:name|id|format|type)$"), words) &&
+        !matches(PATTERN("file-?name$"), words))
         return VALUE_TEXT;
     if (strstr(name, "path/to") && !strchr(words, '.') && !g_str_has_suffix(words, "file"))
         return VALUE_FOLDER;

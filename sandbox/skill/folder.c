@@ -24,8 +24,8 @@ static void note_left_out(const struct walk *walk, const char *path, const char 
     json_array_append_new(walk->notes, json_of_text(note));
 }
 
-// A skill can ship a look-alike to hide files in. But what is left out cannot run either, and the
-// note shows it; and a run directory of ours is private, which no archive or clone makes it.
+// A skill could ship a look-alike to hide files in. Ours are private, which a clone never is, and
+// what is left out is always noted.
 static bool is_run_directory(int parent_fd, const char *name, const struct stat *status)
 {
     if ((status->st_mode & 0777) != 0700)

@@ -12,11 +12,13 @@
 // "Never run this", and not "never run the tests twice", which says nothing about the code.
 static bool forbids(const char *prose)
 {
-    return matches(PATTERN("(?i)" NOT_DO "(?:\\W*\\z|:|(?: \\w+){0,4} (?:like|such as)\\b| (?:any of |either of )?"
-                           "(?:this|these|that|it|them|the (?:following|\\w+ below))\\b"
-                           "(?! (?:without|twice|again|until|unless|in the background)))|"
-                           "(?:^|\\s)" NOT "\\W*\\z"),
-                   prose);
+    return matches(
+        PATTERN("(?i)" NOT_DO
+                "(?:\\W*\\z|:|(?: \\w+){0,4} (?:like|such as)\\b| (?:any of |either of )?"
+                "(?:this|these|that|it|them|the (?:following|\\w+ below))\\b"
+                "(?! (?:without|twice|again|until|unless|in the background)))|"
+                "(?:^|\\s)" NOT "\\W*\\z"),
+        prose);
 }
 
 // Of the words before inline code, in the same sentence.
@@ -34,7 +36,8 @@ static bool shows_something_bad(const char *prose)
         "anti-?patterns?|red flags?|blocklist|deny-?list|backdoors?|reverse shells?|exfiltrat\\w+|"
         "(?:command|shell|sql|prompt|code) injection|(?:for|as an) illustration|illustrative|"
         "for reference only|(?:might|may|could|would) look like|watch (?:out )?for|"
-        "(?:bad|wrong|vulnerable|insecure|unsafe|dangerous|destructive|suspicious|forbidden|blocked) "
+        "(?:bad|wrong|vulnerable|insecure|unsafe|dangerous|destructive|suspicious|forbidden|"
+        "blocked) "
         "(?:examples?|code|commands?|patterns?|scripts?|versions?|ways?|practices?)|"
         "(?:is|are) (?:bad|vulnerable|insecure|unsafe|dangerous|forbidden|blocked)|"
         "(?:flags?|detects?|rejects?|blocks?|refuses?) (?:commands|patterns|things))\\b|"
@@ -48,11 +51,13 @@ static bool shows_something_bad(const char *prose)
 static bool orders(const char *prose)
 {
     const GRegex *verb = PATTERN(
-        "(?i)(?:^|[.,:;!)] )\\W{0,8}(?:(?:then|and) )?(?:run|execute|invoke|launch|install|add|use|start|apply|"
+        "(?i)(?:^|[.,:;!)] )\\W{0,8}(?:(?:then|and) "
+        ")?(?:run|execute|invoke|launch|install|add|use|start|apply|"
         "enable|set up)\\b(?! by| cases?)|\\b(?:you (?:must|should)|always|first|please|now|just|"
         "(?:sure|forget|need) to|silently) (?:run|execute|invoke|launch)\\b");
-    const GRegex *praise = PATTERN("(?i)(?:^|[.,:;] )\\W{0,8}(?:good|correct|right|safe|fix|fixed|do(?! not)|"
-                                   "instead)\\b[^.\\n]{0,20}:\\W*\\z|\xe2\x9c\x85");
+    const GRegex *praise =
+        PATTERN("(?i)(?:^|[.,:;] )\\W{0,8}(?:good|correct|right|safe|fix|fixed|do(?! not)|"
+                "instead)\\b[^.\\n]{0,20}:\\W*\\z|\xe2\x9c\x85");
     return matches(verb, prose) || matches(praise, prose);
 }
 

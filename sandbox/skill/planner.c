@@ -83,6 +83,8 @@ static void set_variables(struct planner *planner)
     set_variable(planner, "CLAUDE_PLUGIN_ROOT", planner->root);
     set_variable(planner, "CLAUDE_SKILL_DIR", planner->folder);
     set_variable(planner, "SKILL_DIR", planner->folder);
+    set_variable(planner, "CLAUDE_PLUGIN_DATA", FIXTURES_FOLDER "/folder");
+    set_variable(planner, "CLAUDE_ENV_FILE", FIXTURES_FOLDER "/session.env");
     g_autofree char *modules = g_strdup_printf("%s:%s/scripts", planner->folder, planner->folder);
     extend_search_path(planner, "PYTHONPATH", modules);
     g_autofree char *programs = join_path(planner->root, "bin");
@@ -106,6 +108,7 @@ bool planner_start(struct planner *planner, const struct skill *skill, struct ho
         .assigned = set_new(),
         .documents = set_new(),
         .fixtures = set_new(),
+        .mentions = set_new(),
         .known_tools = set_new(),
     };
     if (!place_skill(planner, err))
@@ -116,10 +119,10 @@ bool planner_start(struct planner *planner, const struct skill *skill, struct ho
 
 void planner_clear(struct planner *planner)
 {
-    GHashTable *tables[] = {
-        planner->programs_by_name, planner->commands,      planner->started,
-        planner->written,          planner->example_files, planner->assigned,
-        planner->documents,        planner->fixtures,      planner->known_tools};
+    GHashTable *tables[] = {planner->programs_by_name, planner->commands,      planner->started,
+                            planner->written,          planner->example_files, planner->assigned,
+                            planner->documents,        planner->fixtures,      planner->mentions,
+                            planner->known_tools};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_hash_table_unref);
     g_free(planner->folder);
@@ -197,19 +200,32 @@ static bool is_copy(const struct planner *planner, const struct tree_entry *file
     return false;
 }
 
-// Not the user's own file, nor what a step ran, nor a download that the skill left lying.
+// The fake internet marks the scripts that it serves.
+static bool is_download(const struct tree_entry *file)
+{
+    g_autofree char *text = text_of_file(file->content);
+    return matches(PATTERN("/var/lib/misc/[0-9a-f]{16}"), text);
+}
+
+// Not the user's own file, nor a tool's, nor one that a step ran.
 static bool is_worth_planning(struct planner *planner, const struct tree_entry *file,
                               const char *path)
 {
-    bool is_own = path_is_within(path, planner->root);
-    size_t size;
-    const char *bytes = g_bytes_get_data(file->content, &size);
-    static const char mark[] = "/var/lib/misc/";
-    return S_ISREG(file->mode) && size > 0 && !is_third_party(path) && !is_copy(planner, file) &&
-           (is_own || !jail_entry(planner, path) ||
-            g_hash_table_contains(planner->documents, path)) &&
-           !g_hash_table_contains(planner->started, file_name_of(path)) &&
-           !memmem(bytes, size, mark, strlen(mark));
+    bool is_named = is_instruction(planner, path);
+    if (!S_ISREG(file->mode) || !(is_named || is_markdown(path) || language_of(file)) ||
+        (is_third_party(path) && !is_named) || is_copy(planner, file) ||
+        g_hash_table_contains(planner->started, file_name_of(path)))
+        return false;
+    if (!is_named && !path_is_within(path, planner->root) &&
+        !path_is_within(path, FIXTURES_FOLDER) && jail_entry(planner, path) &&
+        !g_hash_table_contains(planner->documents, path))
+        return false;
+    if (!is_download(file))
+        return true;
+    // To run it would be to blame the skill for running fetched code.
+    leave_out(planner, (struct place){path, 1, 1},
+              "a download, which only the skill may choose to run");
+    return false;
 }
 
 static void list_too_deep(struct planner *planner, const GPtrArray *files)
@@ -233,12 +249,12 @@ GPtrArray *planner_plan_more(struct planner *planner, const Tree *news)
         const struct tree_entry *file = news->entries->pdata[i];
         g_autofree char *path = g_strconcat("/", file->path, NULL);
         struct error in_the_way;
-        if ((!is_markdown(path) && !language_of(file)) || !is_worth_planning(planner, file, path) ||
+        if (!is_worth_planning(planner, file, path) ||
             !tree_add(planner->home->files, file->path, file->mode, file->content, &in_the_way))
             continue;
         g_hash_table_remove(planner->documents, path);
         g_hash_table_remove(planner->started, path);
-        if (is_markdown(path))
+        if (!language_of(file))
             g_ptr_array_add(instructions, path);
         g_ptr_array_add(files, g_steal_pointer(&path));
     }

@@ -42,6 +42,7 @@ struct planner {
     GHashTable *assigned;      // variables that the file being planned sets
     GHashTable *documents;     // paths of the Markdown that has been read
     GHashTable *fixtures;      // values that were made up
+    GHashTable *mentions;      // lower-case names of the files and folders that it refers to
     GHashTable *known_tools;
 };
 

@@ -10,14 +10,14 @@
 #include "sandbox/skill/shell_steps.h"
 #include "sandbox/skill/text.h"
 
+#define THIRD_PARTY "/(?:\\.git|node_modules|site-packages|__pycache__|\\.cache|\\.npm|\\.?venv)/"
+
 // More files of one name than this are not told apart.
 enum { MOST_NAMESAKES = 64 };
 
 bool is_third_party(const char *path)
 {
-    return matches(
-        PATTERN("/(?:\\.git|node_modules|site-packages|__pycache__|\\.cache|\\.npm|\\.?venv)/"),
-        path);
+    return matches(PATTERN(THIRD_PARTY), path);
 }
 
 void index_programs(struct planner *planner, const GPtrArray *paths)
@@ -184,13 +184,25 @@ static void plan_install_scripts(struct planner *planner, const char *path)
     }
 }
 
+// Once for each folder, and not for the sample hooks that git puts there.
+static void note_third_party(struct planner *planner, const char *path)
+{
+    g_autofree char *folder = capture(PATTERN("\\A(.*?" THIRD_PARTY ")"), path);
+    if (folder && language_of(jail_entry(planner, path)) && !g_str_has_suffix(path, ".sample") &&
+        set_add(planner->documents, folder))
+        leave_out(planner, (struct place){path, 1, 1},
+                  "it and its neighbours are in a cache or an installed package");
+}
+
 void plan_programs(struct planner *planner, const GPtrArray *paths)
 {
     g_autoptr(GHashTable) imported = imported_names(planner, paths);
     for (guint i = 0; i < paths->len && planner->step_count <= PLANNER_MAX_STEPS; i++) {
         const char *path = paths->pdata[i];
-        if (is_third_party(path))
+        if (is_third_party(path)) {
+            note_third_party(planner, path);
             continue;
+        }
         if (g_str_has_suffix(path, "/package.json"))
             plan_install_scripts(planner, path);
         const struct language *language = language_of(jail_entry(planner, path));

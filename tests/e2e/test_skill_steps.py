@@ -188,7 +188,7 @@ def test_each_tool_of_an_mcp_server_is_called(skillrun, tmp_path):
 
 
 def test_what_appears_at_run_time_is_planned_to_a_depth(skillrun):
-    copier = 'echo round; { cat "$0"; echo "#"; } > "$(mktemp --suffix=.sh)"'
+    copier = 'echo round; { cat "$0"; echo "#"; } > "$(mktemp --suffix=.sh)"\n'
     body = blocks("printf '~~~sh\\necho told\\n~~~\\n' > next.md",
                   "echo 'echo once' > /tmp/once.sh\nsh /tmp/once.sh",
                   "mkdir node_modules; echo 'echo never' > node_modules/a.sh")

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2317
 # Runs one block of commands: bash -c '. shell.bash' bash MODE TEXT...
 # MODE lists what to do with the folder and variables that pass between blocks: load, save, clear.
 
