@@ -12,6 +12,8 @@
 
 enum { EXIT_NOT_VERIFIED = 1 };
 
+static const char *const kinds[] = {"changed", "missing", "added"};
+
 struct verification {
     const struct stored_run *run;
     EVP_PKEY *key; // NULL when none was given
@@ -19,30 +21,65 @@ struct verification {
     gboolean quiet;
 };
 
-static const char *signature_state(const struct verification *job, GBytes *seal)
+static const char *signature_state(int run_fd, EVP_PKEY *key, GBytes *seal)
 {
     struct error unreadable;
-    g_autoptr(GBytes) signature = read_file_at(job->run->fd, SEAL_SIGNATURE_FILE, &unreadable);
+    g_autoptr(GBytes) signature = read_file_at(run_fd, SEAL_SIGNATURE_FILE, &unreadable);
     if (!signature)
-        return job->key ? "missing" : "none";
-    if (!job->key)
+        return key ? "missing" : "none";
+    if (!key)
         return "unchecked";
-    return seal && signature_is_valid(job->key, seal, signature) ? "valid" : "invalid";
+    return seal && signature_is_valid(key, seal, signature) ? "valid" : "invalid";
 }
 
-static json_t *verify(const struct verification *job)
+static json_t *verify(int run_fd, EVP_PKEY *key)
 {
     struct error problem;
-    g_autoptr(GBytes) seal = read_file_at(job->run->fd, SEAL_FILE, &problem);
-    json_t *result = seal ? seal_compare(job->run->fd, seal, &problem) : NULL;
-    const char *signature = signature_state(job, seal);
-    bool is_verified = seal_is_intact(result) && (!job->key || g_str_equal(signature, "valid"));
+    g_autoptr(GBytes) seal = read_file_at(run_fd, SEAL_FILE, &problem);
+    json_t *result = seal ? seal_compare(run_fd, seal, &problem) : NULL;
+    const char *signature = signature_state(run_fd, key, seal);
+    bool is_verified = seal_is_intact(result) && (!key || g_str_equal(signature, "valid"));
     if (!result)
         result = json_pack("{s:i, s:[], s:[], s:[], s:o}", "files", 0, "changed", "missing",
                            "added", "problem", json_of_text(problem.message));
     json_object_update_new(result, json_pack("{s:i, s:b, s:s}", "format", RUN_FORMAT, "verified",
                                              is_verified, "signature", signature));
     return result;
+}
+
+static void note_fault(json_t *result, const char *kind, const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    json_array_append_new(json_object_get(result, kind), json_of_text(path));
+    json_object_set_new(result, "verified", json_false());
+}
+
+static void verify_nested_run(const struct verification *job, const char *folder, json_t *result)
+{
+    auto_fd fd = open_beneath(job->run->fd, folder, O_RDONLY | O_DIRECTORY);
+    json_auto_t *nested = verify(fd, job->key);
+    for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
+        for_each_item (name, json_object_get(nested, kinds[kind]))
+            note_fault(result, kinds[kind], folder, json_string_value(name));
+    if (json_object_get(nested, "problem"))
+        note_fault(result, "added", folder, NULL);
+    else if (job->key && !string_is(nested, "signature", "valid"))
+        note_fault(result, "changed", folder, SEAL_FILE);
+    json_int_t files = json_integer_at(result, "files") + json_integer_at(nested, "files");
+    json_object_set_new(result, "files", json_integer(files));
+}
+
+static void verify_nested_runs(const struct verification *job, json_t *result)
+{
+    auto_fd fd = open_beneath(job->run->fd, SEAL_NESTED_RUNS, O_RDONLY | O_DIRECTORY);
+    if (fd < 0 && errno != ENOENT)
+        note_fault(result, "added", SEAL_NESTED_RUNS, NULL);
+    g_autoptr(DIR) listing = fd < 0 ? NULL : fdopendir(take_fd(&fd));
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        g_autofree char *folder = g_build_filename(SEAL_NESTED_RUNS, entry->d_name, NULL);
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
+            verify_nested_run(job, folder, result);
+    }
 }
 
 static void print_line(FILE *out, const char *label, const char *text)
@@ -67,7 +104,6 @@ static const char *explain_signature(const char *state)
 
 static void print_result(FILE *out, const json_t *result, const char *run_path)
 {
-    static const char *const kinds[] = {"changed", "missing", "added"};
     for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
         const json_t *paths = json_object_get(result, kinds[kind]);
         for (size_t i = 0; i < json_array_size(paths); i++)
@@ -86,7 +122,8 @@ static int print_verification(FILE *out, void *context, struct error *err)
 {
     (void)err;
     const struct verification *job = context;
-    json_auto_t *result = verify(job);
+    json_auto_t *result = verify(job->run->fd, job->key);
+    verify_nested_runs(job, result);
     if (job->json)
         document_print(out, result);
     else if (!job->quiet)

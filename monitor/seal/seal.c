@@ -18,11 +18,10 @@ enum {
     DEEPEST_FOLDER = 8,
 };
 
-// Each run in variants/ has a seal of its own.
 static bool is_evidence(const char *path)
 {
     static const char *const others[] = {SEAL_FILE,     SEAL_SIGNATURE_FILE, "report.json",
-                                         "report.html", "report.sarif",      "variants",
+                                         "report.html", "report.sarif",      SEAL_NESTED_RUNS,
                                          NULL};
     return !g_strv_contains(others, path);
 }

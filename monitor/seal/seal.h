@@ -9,6 +9,8 @@
 
 #define SEAL_FILE "SHA256SUMS"
 #define SEAL_SIGNATURE_FILE "SHA256SUMS.sig"
+// Left out of the seal: each run in this folder comes later, and has a seal of its own.
+#define SEAL_NESTED_RUNS "variants"
 
 // Hashes the evidence and writes SEAL_FILE. Returns what it wrote.
 GBytes *seal_make(int run_fd, struct error *err);

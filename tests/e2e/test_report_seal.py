@@ -87,6 +87,18 @@ def test_a_signature_is_checked_only_against_the_given_key(skillrun, run, keys):
     assert not verify(skillrun, run, "--key", keys / "ours.pub")["verified"]
 
 
+def test_the_runs_of_variants_are_verified_too(skillrun, original, run, keys):
+    variant = shutil.copytree(original, run / "variants/ci")
+    assert verify(skillrun, run, "--key", keys / "ours.pub")["verified"]
+    (variant / "output.txt").write_text("HELLO\n")
+    (run / "variants/stray").write_text("")
+    result = verify(skillrun, run)
+    assert (result["changed"], result["added"]) == (["variants/ci/output.txt"], ["variants/stray"])
+    seal_again(variant)
+    result = verify(skillrun, run, "--key", keys / "ours.pub")
+    assert result["changed"] == ["variants/ci/SHA256SUMS"]
+
+
 @pytest.mark.parametrize("name", ["ours.pub", "absent.pem"])
 def test_a_wrong_key_is_refused_before_the_run(skillrun, keys, name):
     run = skillrun.shell("true", "--sign", keys / name)
