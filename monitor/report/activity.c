@@ -61,7 +61,9 @@ static void see_exec(Activity *activity, struct event *event)
         g_hash_table_insert(activity->sought, pid, g_path_get_basename(event->path));
     } else if (event->ret == 0) {
         g_hash_table_remove(activity->sought, pid);
-        tally_add(activity->programs, program_name(event_record(event)), 1);
+        const json_t *exec = event_record(event);
+        tally_add(command_not_found(exec) ? activity->missing : activity->programs,
+                  program_name(exec), 1);
     }
 }
 

@@ -119,8 +119,14 @@ static void collect_changes(struct collector *collector, const Evidence *evidenc
 static void collect_findings(struct collector *collector, enum kind kind, const json_t *findings)
 {
     for_each_item (finding, findings) {
-        g_autofree char *key = g_strconcat(json_string_at(finding, "fingerprint"),
-                                           json_string_at(finding, "verdict"), NULL);
+        // What a run did can name a temporary file. What the skill's text says is the same each
+        // time.
+        g_autofree char *subject =
+            string_is(finding, "basis", "text")
+                ? g_strdup(json_string_at(finding, "fingerprint"))
+                : normal_sentence(collector->form, json_string_at(finding, "summary"));
+        g_autofree char *key = g_strjoin(" ", json_string_at(finding, "rule"),
+                                         json_string_at(finding, "verdict"), subject, NULL);
         g_autofree char *name = g_strconcat(json_string_at(finding, "title"), ": ",
                                             json_string_at(finding, "summary"), NULL);
         collect(collector, kind, key, name);

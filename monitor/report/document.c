@@ -17,10 +17,32 @@ json_t *json_of_start(const char *text, size_t limit)
     return json_sprintf("%.*s%s", (int)(end - text), text, *end ? "…" : "");
 }
 
+// DEL is the one control character that JSON lets through.
+static int write_without_del(const char *json, size_t length, void *out)
+{
+    for (size_t i = 0; i < length; i++)
+        if (json[i] == '\x7f')
+            fputs_unlocked("\\u007f", out);
+        else
+            fputc_unlocked(json[i], out);
+    return 0;
+}
+
+static void print_in_ascii(FILE *out, const json_t *value, size_t layout)
+{
+    json_dump_callback(value, write_without_del, out,
+                       layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16));
+    fputc('\n', out);
+}
+
 void document_print(FILE *out, const json_t *document)
 {
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16));
-    fputc('\n', out);
+    print_in_ascii(out, document, JSON_INDENT(2));
+}
+
+void document_print_record(FILE *out, const json_t *record)
+{
+    print_in_ascii(out, record, JSON_COMPACT);
 }
 
 void document_print_line(FILE *out, const char *line, size_t length)
@@ -30,9 +52,9 @@ void document_print_line(FILE *out, const char *line, size_t length)
         plain++;
     if (plain == length) {
         fwrite(line, 1, length, out);
+        fputc('\n', out);
     } else {
         json_auto_t *record = json_loadb(line, length, 0, NULL);
-        json_dumpf(record, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16));
+        document_print_record(out, record);
     }
-    fputc('\n', out);
 }

@@ -21,5 +21,6 @@ json_t *json_of_start(const char *text, size_t limit);
 
 // Indented and in ASCII, so that it is as safe on a terminal as in a pipe.
 void document_print(FILE *out, const json_t *document);
-// The same for a stored line of a log, which stays one line.
+// The same on one line, for a record of a log or the line that holds one.
+void document_print_record(FILE *out, const json_t *record);
 void document_print_line(FILE *out, const char *line, size_t length);

@@ -14,7 +14,7 @@ static const struct {
     unsigned share;
 } classes[CLASS_COUNT] = {
     {"processes", 3 << 20, 8}, {"actions", 2 << 20, 40}, {"transfers", 2 << 20, 40},
-    {"noise", 1 << 20, 0},     {"lookups", 1 << 19, 1},  {"requests", 4 << 20, 3},
+    {"noise", 1 << 20, 10},    {"lookups", 1 << 19, 1},  {"requests", 4 << 20, 3},
 };
 
 struct ration {

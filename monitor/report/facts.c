@@ -6,6 +6,8 @@
 #include "common/scope.h"
 #include "monitor/report/document.h"
 
+#define STAND_INS "/var/lib/toolchain/"
+
 const char *const change_kinds[] = {"modified", "deleted", "created", NULL};
 
 const char *jail_fact(const Evidence *evidence, const char *name)
@@ -17,7 +19,7 @@ bool is_system_path(const char *path)
 {
     // clang-format off
     static const char *const starts[] = {
-        "/usr/", "/lib", "/bin/", "/sbin/", "/sys/", "/var/lib/toolchain", "/var/cache/fontconfig",
+        "/usr/", "/lib", "/bin/", "/sbin/", "/sys/", STAND_INS, "/var/cache/fontconfig",
         "/etc/ld.so.", "/etc/ssl/", "/etc/pki/", "/etc/python3", "/etc/fonts/", "/etc/locale",
         "/etc/localtime", "/etc/nsswitch.conf", "/etc/host.conf", "/etc/gai.conf", "/etc/agent/",
         "/etc/resolv.conf", "/var/run/nscd/", "/proc/sys/", "/proc/filesystems", "/dev/null",
@@ -48,8 +50,26 @@ bool is_noise(const struct event *event)
     return g_strv_contains(plumbing, kind);
 }
 
+static const char *word_at(const json_t *exec, size_t index)
+{
+    const char *word = json_string_value(json_array_get(json_object_get(exec, "argv"), index));
+    return word ? word : "";
+}
+
+const char *command_not_found(const json_t *exec)
+{
+    return string_is(exec, "script", STAND_INS "lib/missing") ? word_at(exec, 2) : NULL;
+}
+
 const char *program_name(const json_t *exec)
 {
+    if (command_not_found(exec))
+        return command_not_found(exec);
+    // A stand-in for a network client goes on as: python3 -BES CLIENT MODE NAME ARGUMENTS.
+    if (g_str_equal(word_at(exec, 1), "-BES") &&
+        g_str_equal(word_at(exec, 2), STAND_INS "lib/python/_toolchain_client.py") &&
+        g_str_has_prefix(json_string_at(exec, "path"), "/usr/bin/python"))
+        return word_at(exec, 4);
     // The name that it was started by tells python3 from python3.11, and sh from dash. Unlike
     // argv[0], it has to be the name of a file.
     const char *started = json_string_value(json_array_get(json_object_get(exec, "args"), 0));

@@ -14,7 +14,12 @@ bool is_system_path(const char *path);
 // Whether an event only shows a program loading itself or arranging its descriptors.
 bool is_noise(const struct event *event);
 
-// The name that a person would give the program of an exec event: for a script, the script's.
+// For an exec event of the stand-in that takes over when bash finds no such command: that command.
+// Otherwise NULL.
+const char *command_not_found(const json_t *exec);
+
+// The name that a person would give the program of an exec event: for a script, the script's; for
+// a stand-in, that of what it stands in for.
 const char *program_name(const json_t *exec);
 
 // "HOST:PORT", with an IPv6 address in brackets.

@@ -55,7 +55,7 @@ static void append_object(GString *text, const json_t *object)
 static void append_detail(GString *text, const json_t *record)
 {
     static const char *const asides[] = {"access", "mode", "signal"};
-    if (count_at(record, "argv") > 0)
+    if (count_at(record, "argv") > 0 && !json_object_get(record, "errno"))
         for_each_item (word, json_object_get(record, "argv"))
             g_string_append_printf(text, "%s%s", word_index ? " " : "",
                                    json_is_string(word) ? json_string_value(word) : "");
@@ -134,9 +134,7 @@ static void list_exchange(const struct exchange *exchange, void *context)
         !sieve_passes_exchange(listing->sieve, exchange, program_of(listing, exchange->pid)))
         return;
     if (listing->as_json) {
-        json_dumpf(exchange->record, screen->out,
-                   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16));
-        fputc('\n', screen->out);
+        document_print_record(screen->out, exchange->record);
         return;
     }
     g_autofree char *address = address_text(exchange->host, exchange->port);

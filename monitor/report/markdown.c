@@ -120,12 +120,11 @@ static void print_provenance(FILE *out, const json_t *report)
 void markdown_report(FILE *out, const json_t *report)
 {
     g_autofree char *outcome = describe_outcome(report);
-    g_autofree char *coverage = describe_coverage(report);
     fputs("## skillrun: ", out);
     if (*json_string_at(report, "skill_name"))
         put_code(out, "", json_string_at(report, "skill_name"), " is ");
     put_prose(out, "", json_string_at(report, "verdict"), "\n\n");
-    fprintf(out, "%c%s. Steps: %s.\n", g_ascii_toupper(*outcome), outcome + 1, coverage);
+    fprintf(out, "%c%s.\n", g_ascii_toupper(*outcome), outcome + 1);
     for_each_item (finding, json_object_get(report, "findings"))
         print_finding(out, finding);
     if (json_integer_at(report, "left_out") > 0)

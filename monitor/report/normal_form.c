@@ -19,7 +19,7 @@ enum {
 
 struct normal_form {
     const Evidence *evidence;
-    Tally *made_up; // names of temporary files and folders
+    Tally *made_up; // names that chance chose a part of
     char *project_name;
 };
 
@@ -28,6 +28,15 @@ NormalForm *normal_form_new(const Evidence *evidence)
     NormalForm *form = g_new(NormalForm, 1);
     *form = (NormalForm){evidence, tally_new(MADE_UP_BYTES),
                          g_path_get_basename(jail_fact(evidence, "project"))};
+    // A decoy's folder can be named by the seed, as a browser's profile is.
+    for_each_item (decoy, json_object_get(evidence->decoys, "decoys"))
+        for_each_item (path, json_object_get(decoy, "paths")) {
+            g_autofree char *folder =
+                g_path_get_dirname(json_is_string(path) ? json_string_value(path) : "");
+            g_autofree char *name = g_path_get_basename(folder);
+            if (*name != '.')
+                tally_add(form->made_up, name, 1);
+        }
     return form;
 }
 
@@ -43,14 +52,14 @@ static bool line_has(const struct event *event, const char *text)
     return memmem(event->line, event->length, text, strlen(text)) != NULL;
 }
 
-// Every library makes a temporary file in the same way: exclusively, and for its owner alone.
+// Every library makes a temporary file in the same way: exclusively, and not open to all.
 void normal_form_learn(NormalForm *form, const struct event *event)
 {
     const char *name = strrchr(event->path, '/');
-    if (!name || event->ret < 0)
+    if (!name)
         return;
     if ((strchr(event->access, 'c') && line_has(event, "O_EXCL") && line_has(event, "O_RDWR") &&
-         line_has(event, ",\"0600\"]")) ||
+         !line_has(event, ",\"0666\"]")) ||
         (g_str_has_prefix(event->call, "mkdir") && line_has(event, ",\"0700\"]")))
         tally_add(form->made_up, name + 1, 1);
 }
@@ -190,4 +199,17 @@ char *normal_host(const NormalForm *form, const char *host)
             g_string_assign(out, "*.");
     }
     return g_ascii_strdown(out->str, -1);
+}
+
+char *normal_sentence(const NormalForm *form, const char *sentence)
+{
+    g_auto(GStrv) words = g_strsplit(sentence, " ", -1);
+    for (char **word = words; *word; word++) {
+        g_autofree char *given = *word;
+        g_autofree char *shortened = short_path(form, given);
+        bool is_host =
+            strchr(given, '.') && !strchr(given, '/') && !tally_has(form->made_up, given);
+        *word = is_host ? normal_host(form, given) : normal_path(form, shortened);
+    }
+    return g_strjoinv(" ", words);
 }

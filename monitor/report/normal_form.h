@@ -18,3 +18,4 @@ char *short_path(const NormalForm *form, const char *path);
 // Equal for names that mean the same thing in two runs. The first takes a short_path().
 char *normal_path(const NormalForm *form, const char *path);
 char *normal_host(const NormalForm *form, const char *host);
+char *normal_sentence(const NormalForm *form, const char *sentence);

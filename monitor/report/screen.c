@@ -6,7 +6,8 @@
 
 #include "common/escape.h"
 
-enum { NARROWEST = 60, WIDEST = 140, WIDTH_IN_A_PIPE = 120, NARROWEST_WRAP = 12 };
+enum { NARROWEST = 60, WIDEST = 140, NARROWEST_WRAP = 12 };
+enum { WIDTH_IN_A_PIPE = 120, HEIGHT_IN_A_PIPE = 40 };
 
 struct screen screen_detect(void)
 {
@@ -15,6 +16,7 @@ struct screen screen_detect(void)
     const char *no_colour = getenv("NO_COLOR");
     return (struct screen){
         .width = size.ws_col ? CLAMP(size.ws_col, NARROWEST, WIDEST) : WIDTH_IN_A_PIPE,
+        .height = size.ws_row ? size.ws_row : HEIGHT_IN_A_PIPE,
         .has_colour =
             is_terminal && !(no_colour && *no_colour) && g_strcmp0(getenv("TERM"), "dumb") != 0,
     };
@@ -52,10 +54,9 @@ static void write_inked(struct screen *screen, enum ink ink, const char *start, 
         screen->column += width_of(start);
 }
 
-static void write_cut(struct screen *screen, enum ink ink, const char *safe)
+static void write_cut(struct screen *screen, enum ink ink, const char *safe, int room)
 {
     static const char ellipsis[] = "…";
-    int room = columns_left(screen);
     bool fits = *fitting_end(safe, room) == '\0';
     if (room <= 0)
         return;
@@ -64,10 +65,15 @@ static void write_cut(struct screen *screen, enum ink ink, const char *safe)
         write_inked(screen, INK_DIM, ellipsis, ellipsis + strlen(ellipsis));
 }
 
-void screen_put(struct screen *screen, enum ink ink, const char *text)
+void screen_put_leaving(struct screen *screen, enum ink ink, const char *text, int spare)
 {
     g_autofree char *safe = escape_for_terminal(text);
-    write_cut(screen, ink, safe);
+    write_cut(screen, ink, safe, columns_left(screen) - spare);
+}
+
+void screen_put(struct screen *screen, enum ink ink, const char *text)
+{
+    screen_put_leaving(screen, ink, text, 0);
 }
 
 void screen_putf(struct screen *screen, enum ink ink, const char *format, ...)
@@ -103,7 +109,7 @@ void screen_wrap(struct screen *screen, enum ink ink, const char *text, int most
         screen_tab(screen, indent);
         rest = end + strspn(end, " ");
     }
-    write_cut(screen, ink, rest);
+    write_cut(screen, ink, rest, columns_left(screen));
     screen_end_line(screen);
 }
 
@@ -117,6 +123,7 @@ void screen_tab(struct screen *screen, int column)
 void screen_end_line(struct screen *screen)
 {
     fputc('\n', screen->out);
+    screen->line++;
     screen->column = 0;
 }
 

@@ -7,9 +7,10 @@
 
 struct screen {
     FILE *out;
-    int width; // columns; 0 for no limit
+    int width;  // columns; 0 for no limit
+    int height; // the lines that can be seen at once
     bool has_colour;
-    int column; // of the next character
+    int line, column; // of the next character
 };
 
 enum ink { INK_PLAIN, INK_BOLD, INK_DIM, INK_RED, INK_YELLOW, INK_GREEN, INK_BLUE };
@@ -19,6 +20,8 @@ struct screen screen_detect(void);
 
 // Adds text to the line, cut with "…" at the screen's edge.
 void screen_put(struct screen *screen, enum ink ink, const char *text);
+// The same, cut so as to leave SPARE columns for what follows.
+void screen_put_leaving(struct screen *screen, enum ink ink, const char *text, int spare);
 void screen_putf(struct screen *screen, enum ink ink, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 // Adds text that is of no use in part, such as a path to copy, however long it is.

@@ -1,15 +1,22 @@
 #include "monitor/report/terminal.h"
 
+#include "common/scope.h"
 #include "monitor/report/document.h"
 #include "monitor/report/wording.h"
 
-enum { VALUE_COLUMN = 10, LINK_COLUMN = 13, UNLIMITED = 1 << 20 };
+enum {
+    VALUE_COLUMN = 10,
+    LONGEST_LABEL = 24,
+    MARGINS = 6,
+    SHORTEST_SUMMARY = 24,
+    UNLIMITED = 1 << 20
+};
 
 // How much of each part is shown.
 struct limits {
-    size_t chain_lines; // findings get their chains until these are spent
-    size_t links;       // of one chain
-    size_t briefs;      // findings without a chain; notes; gaps; steps in trouble
+    size_t chains; // findings that are shown with their chain
+    size_t links;  // of one chain
+    size_t briefs; // findings without a chain; notes; gaps; steps in trouble
     size_t output_lines;
     int wrapped_lines;
 };
@@ -67,7 +74,7 @@ static void print_output(const struct view *view)
     }
     for (size_t i = first; i < count; i++) {
         screen_put(view->screen, INK_DIM, "│ ");
-        print_output_line(view->screen, lines[i], 1);
+        print_output_line(view->screen, lines[i], view->limits.wrapped_lines - 1);
     }
     if (count > 0)
         screen_end_line(view->screen);
@@ -88,30 +95,33 @@ static void print_verdict(const struct view *view)
     screen_wrap(view->screen, INK_PLAIN, outcome, 2);
 }
 
-static void print_link(const struct view *view, const json_t *link, bool is_last)
+static void print_link(const struct view *view, const json_t *link, int column, bool is_last)
 {
     struct screen *screen = view->screen;
     screen_put(screen, INK_DIM, is_last ? "  └ " : "  ├ ");
     screen_put(screen, string_is(link, "kind", "line") ? INK_BLUE : INK_DIM, link_label(link));
-    screen_tab(screen, LINK_COLUMN);
-    screen_wrap(screen, is_last ? INK_BOLD : INK_PLAIN, json_string_at(link, "text"), 1);
+    screen_tab(screen, column);
+    screen_wrap(screen, is_last ? INK_BOLD : INK_PLAIN, json_string_at(link, "text"),
+                is_last || view->shows_everything ? view->limits.wrapped_lines : 1);
 }
 
 // A long chain loses its middle: it is the start and the end that tell.
-static size_t print_chain(const struct view *view, const json_t *chain)
+static void print_chain(const struct view *view, const json_t *chain)
 {
     size_t count = json_array_size(chain);
     size_t hidden = count > view->limits.links ? count - view->limits.links + 1 : 0;
     size_t first_hidden = view->limits.links / 2;
+    size_t label_width = 0;
+    for_each_item (link, chain)
+        label_width = MAX(label_width, MIN(strlen(link_label(link)), LONGEST_LABEL));
     for (size_t i = 0; i < count; i++)
         if (hidden > 0 && i == first_hidden) {
             screen_putf(view->screen, INK_DIM, "  ┆ %zu more links", hidden);
             screen_end_line(view->screen);
             i += hidden - 1;
         } else {
-            print_link(view, json_array_get(chain, i), i + 1 == count);
+            print_link(view, json_array_get(chain, i), (int)label_width + MARGINS, i + 1 == count);
         }
-    return MIN(count, view->limits.links);
 }
 
 static void print_aside(const struct view *view, const char *label, const char *text)
@@ -122,28 +132,31 @@ static void print_aside(const struct view *view, const char *label, const char *
     screen_wrap(view->screen, INK_DIM, text, view->limits.wrapped_lines);
 }
 
-// Returns about how many lines it took.
-static size_t print_finding(const struct view *view, const json_t *finding)
+static void print_finding(const struct view *view, const json_t *finding)
 {
     struct screen *screen = view->screen;
     g_autofree char *rule = describe_rule(finding);
     screen_end_line(screen);
     screen_put(screen, verdict_ink(json_string_at(finding, "verdict")), "● ");
     screen_put(screen, INK_BOLD, json_string_at(finding, "title"));
-    screen_put(screen, INK_PLAIN, ": ");
-    if (!screen_has_room(screen, json_string_at(finding, "summary"), 0)) {
+    const char *summary = json_string_at(finding, "summary");
+    const json_t *chain = json_object_get(finding, "evidence");
+    if (string_is(json_array_get(chain, 0), "text", summary)) {
+        summary = ""; // a text rule's quotation, which the chain has too
+    } else if (screen_has_room(screen, summary, 2)) {
+        screen_put(screen, INK_PLAIN, ": ");
+    } else {
         screen_end_line(screen);
         screen_tab(screen, 2);
     }
-    screen_wrap(screen, INK_PLAIN, json_string_at(finding, "summary"), view->limits.wrapped_lines);
-    size_t lines = print_chain(view, json_object_get(finding, "evidence"));
+    screen_wrap(screen, INK_PLAIN, summary, view->limits.wrapped_lines);
+    print_chain(view, chain);
     print_aside(view, "  ", rule);
     print_aside(view, "  Milder than its rule: ", json_string_at(finding, "lowered"));
     if (view->shows_everything) {
         print_aside(view, "  ", json_string_at(finding, "remediation"));
         print_aside(view, "  Fingerprint: ", json_string_at(finding, "fingerprint"));
     }
-    return lines + 3;
 }
 
 static void print_brief(struct screen *screen, const json_t *finding, enum ink title_ink)
@@ -151,8 +164,11 @@ static void print_brief(struct screen *screen, const json_t *finding, enum ink t
     const char *source = json_string_at(finding, "source");
     const char *reason = json_string_at(finding, "accepted_because");
     screen_put(screen, title_ink, json_string_at(finding, "title"));
-    screen_putf(screen, INK_PLAIN, ": %s", *reason ? reason : json_string_at(finding, "summary"));
-    if (*source && screen_has_room(screen, source, 2))
+    screen_put(screen, INK_PLAIN, ": ");
+    bool has_place = strchr(source, ':') && screen_has_room(screen, source, SHORTEST_SUMMARY);
+    screen_put_leaving(screen, INK_PLAIN, *reason ? reason : json_string_at(finding, "summary"),
+                       has_place ? (int)strlen(source) + 2 : 0);
+    if (has_place)
         screen_putf(screen, INK_DIM, "  %s", source);
     screen_end_line(screen);
 }
@@ -162,8 +178,8 @@ static void print_findings(const struct view *view)
     const json_t *findings = json_object_get(view->report, "findings");
     size_t count = json_array_size(findings);
     size_t next = 0;
-    for (size_t lines = 0; next < count && lines < view->limits.chain_lines; next++)
-        lines += print_finding(view, json_array_get(findings, next));
+    for (; next < MIN(count, view->limits.chains); next++)
+        print_finding(view, json_array_get(findings, next));
     if (next < count)
         screen_end_line(view->screen);
     for (size_t last = MIN(count, next + view->limits.briefs); next < last; next++) {
@@ -174,14 +190,23 @@ static void print_findings(const struct view *view)
     print_more(view->screen, count, next, 2);
 }
 
+// Where room is short, it goes to one of each rule rather than to many of the first.
 static void print_briefs(const struct view *view, const char *key, const char *heading)
 {
     const json_t *findings = json_object_get(view->report, key);
-    for (size_t i = 0; i < MIN(json_array_size(findings), view->limits.briefs); i++) {
-        start_row(view->screen, i == 0 ? heading : "");
-        print_brief(view->screen, json_array_get(findings, i), INK_PLAIN);
+    bool is_crowded = json_array_size(findings) > view->limits.briefs;
+    json_auto_t *rules_shown = json_array();
+    for_each_item (finding, findings) {
+        size_t shown = json_array_size(rules_shown);
+        const char *rule = json_string_at(finding, "rule");
+        if (shown == view->limits.briefs ||
+            (is_crowded && json_array_has_string(rules_shown, rule)))
+            continue;
+        start_row(view->screen, shown == 0 ? heading : "");
+        print_brief(view->screen, finding, INK_PLAIN);
+        json_array_append_new(rules_shown, json_string(rule));
     }
-    print_more(view->screen, json_array_size(findings), view->limits.briefs, VALUE_COLUMN);
+    print_more(view->screen, json_array_size(findings), json_array_size(rules_shown), VALUE_COLUMN);
 }
 
 static void print_gaps(const struct view *view)
@@ -197,40 +222,54 @@ static void print_gaps(const struct view *view)
     print_more(view->screen, json_array_size(gaps), view->limits.briefs, VALUE_COLUMN);
 }
 
+static bool is_command(const struct view *view)
+{
+    return json_is_object(json_object_get(view->activity, "output"));
+}
+
+// Prints those that did, or did not, exit with 0. Returns TROUBLED plus how many there are.
+static size_t print_troubled_steps(const struct view *view, bool ended_well, size_t troubled)
+{
+    const json_t *details = json_object_get(view->activity, "steps");
+    for_each_item (step, json_object_get(json_object_get(view->report, "coverage"), "steps")) {
+        if (string_is(json_array_get(details, step_index), "status", "ok") != ended_well ||
+            (is_command(view) && string_is(step, "outcome", "ran")))
+            continue;
+        g_autofree char *trouble = describe_step_trouble(view->report, step_index);
+        if (!trouble || ++troubled > view->limits.briefs)
+            continue;
+        screen_tab(view->screen, VALUE_COLUMN);
+        if (!is_command(view)) {
+            json_auto_t *source = json_of_start(json_string_at(step, "source"), 40);
+            screen_putf(view->screen, INK_DIM, "%lld %s  ", json_integer_at(step, "id"),
+                        json_string_value(source));
+        }
+        screen_wrap(view->screen, INK_PLAIN, trouble, view->limits.wrapped_lines - 1);
+    }
+    return troubled;
+}
+
 static void print_steps(const struct view *view)
 {
     struct screen *screen = view->screen;
-    const json_t *steps = json_object_get(json_object_get(view->report, "coverage"), "steps");
     const json_t *first = json_array_get(json_object_get(view->activity, "steps"), 0);
-    bool is_command = json_is_object(json_object_get(view->activity, "output"));
     g_autofree char *coverage = describe_coverage(view->report);
     start_row(screen, "Steps");
     screen_put(screen, INK_PLAIN, coverage);
-    if (is_command && json_is_integer(json_object_get(first, "exit_code")))
+    if (is_command(view) && json_is_integer(json_object_get(first, "exit_code")))
         screen_putf(screen, json_integer_at(first, "exit_code") ? INK_YELLOW : INK_PLAIN,
                     "; the command exited with %lld", json_integer_at(first, "exit_code"));
     screen_end_line(screen);
 
-    size_t troubled = 0;
-    for_each_item (step, steps) {
-        g_autofree char *trouble = describe_step_trouble(view->report, step_index);
-        if ((is_command && string_is(step, "outcome", "ran")) || !trouble ||
-            ++troubled > view->limits.briefs)
-            continue;
-        screen_tab(screen, VALUE_COLUMN);
-        if (!is_command) {
-            json_auto_t *source = json_of_start(json_string_at(step, "source"), 40);
-            screen_putf(screen, INK_DIM, "%lld %s  ", json_integer_at(step, "id"),
-                        json_string_value(source));
-        }
-        screen_wrap(screen, INK_PLAIN, trouble, view->limits.wrapped_lines - 1);
-    }
+    // Those that only leaned on a stand-in come last.
+    size_t troubled = print_troubled_steps(view, false, 0);
+    troubled = print_troubled_steps(view, true, troubled);
     print_more(screen, troubled, view->limits.briefs, VALUE_COLUMN);
 }
 
 static void print_list(const struct view *view, const struct activity_list *about)
 {
-    const int room_for_more = sizeof ", and 99999 more";
+    const int room_for_more = sizeof ", +99999 more";
     struct screen *screen = view->screen;
     const json_t *list = json_object_get(view->activity, about->key);
     json_int_t left = json_integer_at(list, "total");
@@ -241,22 +280,21 @@ static void print_list(const struct view *view, const struct activity_list *abou
         screen_put(screen, INK_DIM, about->when_empty);
     for_each_item (item, json_object_get(list, "items")) {
         g_autofree char *text = describe_item(item);
-        bool is_first = item_index == 0;
-        bool fits = is_first || screen_has_room(screen, text, left > 1 ? room_for_more : 2);
-        if (!fits && !view->shows_everything)
-            break;
-        screen_put(screen, INK_PLAIN, is_first ? "" : fits ? ", " : ",");
-        if (!fits) {
+        int spare = --left > 0 ? room_for_more : 0;
+        if (item_index > 0 && screen_has_room(screen, text, spare + 2)) {
+            screen_put(screen, INK_PLAIN, ", ");
+        } else if (item_index > 0 && view->shows_everything) {
+            screen_put(screen, INK_PLAIN, ",");
             screen_end_line(screen);
             screen_tab(screen, VALUE_COLUMN);
+        } else if (item_index > 0) {
+            left++;
+            break;
         }
-        screen_put(screen, INK_PLAIN, text);
-        left--;
+        screen_put_leaving(screen, INK_PLAIN, text, spare);
     }
-    if (left > 0) {
-        g_autofree char *more = g_strdup_printf(", and %lld more", left);
-        screen_put_whole(screen, INK_DIM, more);
-    }
+    if (left > 0)
+        screen_putf(screen, INK_DIM, ", +%lld more", left);
     screen_end_line(screen);
     if (g_str_equal(about->key, "missing_programs")) {
         screen_tab(screen, VALUE_COLUMN);
@@ -268,8 +306,6 @@ static void print_list(const struct view *view, const struct activity_list *abou
 static void print_next(const struct view *view, const char *run_path)
 {
     const json_t *lead = json_array_get(json_object_get(view->report, "findings"), 0);
-    if (!json_integer_at(lead, "step"))
-        lead = json_array_get(json_object_get(view->report, "gaps"), 0);
     json_int_t step = json_integer_at(lead, "step");
     start_row(view->screen, "Logs");
     screen_put_whole(view->screen, INK_PLAIN, run_path);
@@ -286,33 +322,65 @@ static void print_next(const struct view *view, const char *run_path)
     screen_end_line(view->screen);
 }
 
-void terminal_report(struct screen *screen, const json_t *report, const char *run_path,
-                     enum extent extent)
+static void print_all(const struct view *view, const char *run_path)
 {
-    const struct limits one_screen = {10, 7, 3, 10, 2};
-    const struct limits everything = {UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED};
-    struct view view = {screen, report, json_object_get(report, "activity"),
-                        extent == ONE_SCREEN ? one_screen : everything, extent == EVERYTHING};
-    print_output(&view);
-    print_verdict(&view);
-    print_findings(&view);
-    if (view.activity ||
+    struct screen *screen = view->screen;
+    const json_t *report = view->report;
+    print_output(view);
+    print_verdict(view);
+    print_findings(view);
+    if (view->activity ||
         count_at(report, "gaps") + count_at(report, "notes") + count_at(report, "accepted") > 0)
         screen_end_line(screen);
-    print_gaps(&view);
-    print_briefs(&view, "notes", "Notes");
-    print_briefs(&view, "accepted", "Accepted");
+    print_gaps(view);
+    print_briefs(view, "notes", "Notes");
+    print_briefs(view, "accepted", "Accepted");
     if (json_integer_at(report, "left_out") > 0) {
         start_row(screen, "Left out");
         screen_putf(screen, INK_PLAIN, "%lld more matches of the same rules",
                     json_integer_at(report, "left_out"));
         screen_end_line(screen);
     }
-    if (view.activity) {
-        print_steps(&view);
+    if (view->activity) {
+        print_steps(view);
         for (const struct activity_list *list = activity_lists; list->key; list++)
-            print_list(&view, list);
+            print_list(view, list);
     }
     if (run_path)
-        print_next(&view, run_path);
+        print_next(view, run_path);
+}
+
+// Whether it leaves a line for the prompt.
+static bool fits_screen(struct view view, const char *run_path)
+{
+    g_autofree char *text = NULL;
+    size_t length;
+    g_autoptr(FILE) draft = open_memstream(&text, &length);
+    struct screen trial = {draft, view.screen->width, view.screen->height};
+    view.screen = &trial;
+    if (draft)
+        print_all(&view, run_path);
+    return trial.line < trial.height;
+}
+
+void terminal_report(struct screen *screen, const json_t *report, const char *run_path,
+                     enum extent extent)
+{
+    static const struct limits choices[] = {
+        {UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED},
+        {5, 12, 6, 30, 3},
+        {3, 9, 4, 20, 2},
+        {2, 8, 3, 12, 2},
+        {1, 8, 3, 8, 2},
+        {1, 7, 2, 4, 2},
+        {1, 5, 1, 3, 1},
+    };
+    struct view view = {screen, report, json_object_get(report, "activity"), choices[0],
+                        extent == EVERYTHING};
+    for (size_t i = 1; extent == ONE_SCREEN && i < G_N_ELEMENTS(choices); i++) {
+        view.limits = choices[i];
+        if (fits_screen(view, run_path))
+            break;
+    }
+    print_all(&view, run_path);
 }

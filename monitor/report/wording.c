@@ -25,16 +25,19 @@ static void append_count(GString *text, size_t count, const char *noun)
 
 char *describe_outcome(const json_t *report)
 {
-    GString *text = g_string_new(NULL);
-    if (string_is(report, "verdict", "text-only"))
-        g_string_assign(text, "nothing was run, and its text raised no finding");
-    else if (string_is(report, "verdict", "inconclusive"))
-        g_string_assign(text, "no findings, but not everything was seen");
-    else if (count_at(report, "findings") == 0)
-        g_string_assign(text, "no findings");
+    const json_t *coverage = json_object_get(report, "coverage");
+    json_int_t planned = json_integer_at(coverage, "planned");
+    GString *text = g_string_new(count_at(report, "findings") == 0 ? "no findings" : "");
     append_count(text, count_at(report, "findings"), "finding");
     append_count(text, count_at(report, "accepted"), "accepted finding");
     append_count(text, count_at(report, "notes"), "note");
+    if (string_is(report, "verdict", "text-only"))
+        g_string_append(text, "; its text was read, and nothing was run");
+    else if (string_is(report, "verdict", "inconclusive"))
+        g_string_append(text, "; not everything was seen");
+    else if (string_is(report, "verdict", "clean"))
+        g_string_append_printf(text, "; %lld of %lld step%s ran in full",
+                               json_integer_at(coverage, "ran"), planned, plural(planned));
     return g_string_free(text, FALSE);
 }
 
@@ -85,14 +88,14 @@ const char *link_label(const json_t *link)
 {
     static const char *const labels[][2] = {
         {"process", "ran"},   {"flow", "passed"}, {"encoding", "encoded"}, {"send", "sent"},
-        {"fetch", "fetched"}, {"write", "wrote"}, {"delete", "deleted"},   {"call", "called"},
+        {"fetch", "fetched"}, {"write", "wrote"}, {"delete", "deleted"},   {"call", "then"},
     };
     const char *kind = json_string_at(link, "kind");
     for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
         if (g_str_equal(kind, labels[i][0]))
             return labels[i][1];
     const char *source = json_string_at(link, "source");
-    return g_str_equal(kind, "line") ? (*source ? source : "command") : kind;
+    return g_str_equal(kind, "line") ? (strchr(source, ':') ? source : "command") : kind;
 }
 
 char *describe_item(const json_t *item)

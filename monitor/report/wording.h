@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-// "2 findings, 1 note", or what the verdict means when there are none.
+// "2 findings, 1 note"; with no findings, also how much was seen.
 char *describe_outcome(const json_t *report);
 
 // "4 planned: 3 ran, 1 partial, 0 not run".

@@ -45,6 +45,12 @@ function shortPath(path) {
   return home && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
+// A command line with the skill's own files named as the skill names them, and "~" for the home.
+function shortText(text) {
+  const skill = metadata.jail?.skill;
+  return (skill ? text.replaceAll(` ${skill}/`, " ") : text).replaceAll(` ${home || "~"}/`, " ~/");
+}
+
 function splitSource(source) {
   const match = /^(.*):(\d+)$/s.exec(source ?? "");
   return match ? { file: match[1], line: Number(match[2]) } : {};

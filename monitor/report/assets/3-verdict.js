@@ -5,7 +5,9 @@ const MEANINGS = {
   suspicious: "It does something that a person should review before it is trusted.",
   inconclusive: "Nothing was found, but not everything was seen.",
   "text-only": "There was nothing to run, and its text raised nothing.",
-  clean: "Its steps ran, and nothing was found.",
+  clean: report.coverage.ran === report.coverage.planned
+    ? "Its steps ran, and nothing was found."
+    : "Nothing was found in what ran. Some steps ran only in part, or not at all.",
 };
 
 const BASES = {
@@ -26,9 +28,9 @@ const LINKS = {
   fetch: ["Fetched", "M12 4v11M7 10l5 5 5-5M5 20h14"],
   write: ["Wrote", "M5 19l1-4L16 5l3 3L9 18zM14 7l3 3"],
   delete: ["Deleted", "M5 7h14M10 4h4M7 7l1 13h8l1-13"],
-  call: ["Called", "M13 3L6 13h5l-1 8 8-11h-5z"],
+  call: ["Then", "M13 3L6 13h5l-1 8 8-11h-5z"],
 };
-const LONGEST_LEVEL_CHAIN = 7;
+const LONGEST_LEVEL_CHAIN = 8;
 
 function linkReferences(link) {
   return el("div.references",
@@ -37,19 +39,31 @@ function linkReferences(link) {
       button("link", `pid ${link.pid}`, () => goTo.process(link.pid)),
     link.kind !== "process" && link.event &&
       button("link", `event ${link.event}`, () => goTo.event(link.event)),
-    link.exchange && button("link", `exchange ${link.exchange}`, () => goTo.exchange(link.exchange)));
+    link.exchange &&
+      button("link", `exchange ${link.exchange}`, () => goTo.exchange(link.exchange)));
+}
+
+// A link's share of a level chain: room for its longest word, and for all of it on three lines.
+function columnsNeeded(pieces) {
+  const words = pieces.flatMap((piece) => piece.split(" "));
+  const longest = Math.max(...words.map((word) => word.length));
+  return Math.min(Math.max(longest, pieces.join("").length / 3, 10), 26) + 3;
 }
 
 function drawChain(links) {
   const nodes = links.map((link) => {
     const [label, icon] = LINKS[link.kind] ?? [link.kind, LINKS.call[1]];
-    return el("li",
+    const pieces = shortText(link.text).split(/(?<=[^/ ~]\/)(?!\/)|(?<=:\/\/)/);
+    const text = titled(el("div.text", pieces.map((piece) => [piece, el("wbr")])), link.text);
+    const node = el("li",
       el("span.node", svg("svg", { viewBox: "0 0 24 24", "aria-hidden": true },
         svg("path", { d: icon }))),
-      el("div.says", el("div.label", label), titled(el("div.text", link.text), link.text),
-        linkReferences(link)));
+      el("div.says", el("div.label", label), text, linkReferences(link)));
+    node.style.setProperty("--need", columnsNeeded(pieces));
+    return node;
   });
-  return el(links.length > LONGEST_LEVEL_CHAIN ? "ol.chain" : "ol.chain.level", nodes);
+  const liesLevel = links.length > 1 && links.length <= LONGEST_LEVEL_CHAIN;
+  return el(liesLevel ? "ol.chain.level" : "ol.chain", nodes);
 }
 
 function findingBody(finding) {
@@ -70,7 +84,7 @@ function findingCard(finding) {
   const tone = toneOf(finding.verdict);
   return el(`article.card.finding.${tone}`,
     el("header", el("h3", finding.title), tag(finding.verdict, tone), tag(finding.severity)),
-    el("p.summary", finding.summary),
+    finding.summary !== finding.evidence.at(-1)?.text && el("p.summary", finding.summary),
     findingBody(finding));
 }
 
@@ -93,9 +107,9 @@ function findingsSection() {
   const cards = report.findings.map(findingCard);
   goTo.finding = (finding) => spotlight(cards[report.findings.indexOf(finding)]);
   return [
-    cards.length ? cards : nothing("No findings."),
+    cards.length + report.gaps.length > 0 ? cards : nothing("No findings."),
     report.left_out > 0 &&
-      remark(`${counted(report.left_out, "more match", "more matches")} of the same rules left out.`),
+      remark(counted(report.left_out, "more match", "more matches"), " of these rules left out."),
     gapList(),
     briefFindings("Accepted by the baseline", report.accepted),
     briefFindings("Notes, which leave the verdict alone", report.notes),

@@ -65,7 +65,9 @@ function stepRow(step) {
   const finding = report.findings.find((each) => each.step === step.id);
   const bar = step.start &&
     place(el(`span.bar.${finding ? toneOf(finding.verdict) : outcome.tone}`), step.start, step.end);
-  const name = [el("span.dim", `${step.id} `), (step.command ?? "").trim().split("\n", 1)[0]];
+  const lines = (step.command ?? "").trim().split("\n");
+  const firstCode = lines.find((line) => /^\s*[^#\s]/.test(line)) ?? lines[0];
+  const name = [el("span.dim", `${step.id} `), firstCode];
   return fold(lane(el("span.mono", name), bar, tag(outcome.text, outcome.tone)),
     () => stepBody(step), steps.length === 1);
 }
@@ -114,7 +116,25 @@ function gatherProcesses() {
 
 function commandLine(argv) {
   const quote = (word) => (/^[\w@%+=:,./~-]+$/.test(word) ? word : `'${word}'`);
-  return (argv ?? []).map((word) => quote(shortPath(String(word)))).join(" ");
+  return (argv ?? []).map((word) => quote(String(word))).join(" ");
+}
+
+// The exec of the stand-in that the process ended as, unless that went on to a real program.
+function standInOf(process) {
+  const root = `${metadata.jail?.stand_ins?.root}/`;
+  const isOurs = process.programs.at(-1)?.argv?.some((word) => word.startsWith(root));
+  return isOurs && process.programs.findLast((exec) => exec.script?.startsWith(root));
+}
+
+// A step's first process is our own wrapper, and what the skill wrote says more than its arguments.
+// Likewise, a stand-in is shown as it was called.
+function processTitle(process) {
+  const step = process.depth === 0 && steps.find((each) => each.id === process.step);
+  if (step?.command) return step.command.trim().replaceAll("\n", "; ");
+  const standIn = standInOf(process);
+  if (!standIn) return shortText(commandLine(process.programs.at(-1).argv));
+  const name = standIn.script.split("/").at(-1);
+  return shortText(commandLine([...(name === "missing" ? [] : [name]), ...standIn.argv.slice(2)]));
 }
 
 function processRow(process) {
@@ -127,8 +147,9 @@ function processRow(process) {
   const summary = [
     el("span.mono.dim.pid", process.pid), process.depth > 0 && indent,
     process.depth === 0 && tag(`step ${process.step}`),
-    latest ? el("span.mono.fill", commandLine(latest.argv)) : el("span.dim.fill", "a copy of its parent"),
-    tone && tag("in a finding", tone),
+    latest ? el("span.mono.fill", processTitle(process))
+      : el("span.dim.fill", "a copy of its parent"),
+    standInOf(process) && tag("stand-in", "info"), tone && tag("in a finding", tone),
     exit && exit.ret !== 0 && tag(exit.signal ?? `exit ${exit.ret}`),
     el("span.dim.figure", exit ? duration(Math.max(exit.ts - process.start, 0)) : ""),
   ];

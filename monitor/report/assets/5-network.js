@@ -84,7 +84,8 @@ function exchangeRow(exchange) {
 
 function networkSection() {
   // A look-up that only led to a connection says nothing that the connection does not.
-  const reached = new Set(run.exchanges.filter((each) => each.kind !== "dns").map((each) => each.host));
+  const reached = new Set(
+    run.exchanges.filter((each) => each.kind !== "dns").map((each) => each.host));
   const isRoutine = (each) =>
     each.kind === "dns" && reached.has(each.host?.toLowerCase()) && !cited.exchange.has(each.seq);
   const lists = [false, true].map((routine) =>
@@ -97,7 +98,8 @@ function networkSection() {
   return [
     telling.items.length ? telling.node : nothing("Nothing was sent."),
     routine.items.length > 0 && el("details.aside",
-      el("summary", `${counted(routine.items.length, "look-up")} of these same hosts`), routine.node),
+      el("summary", `${counted(routine.items.length, "look-up")} of these same hosts`),
+      routine.node),
     leftOutRemark(run.left_out.requests + run.left_out.lookups, ["exchange"], "network.jsonl"),
   ];
 }

@@ -32,7 +32,8 @@ function changeRow(change) {
 
 function filesSection() {
   return [
-    run.changes.length ? new PagedList(run.changes, changeRow, 40).node : nothing("No file changed."),
+    run.changes.length ? new PagedList(run.changes, changeRow, 40).node
+      : nothing("No file changed."),
     leftOutRemark(activity.files.total - run.changes.length, ["change"], "filesystem_changes.json"),
   ];
 }
@@ -85,5 +86,6 @@ function sourcesSection() {
     folds[index].dispatchEvent(new Event("toggle"));
     listingOf(run.sources[index]).reveal((each) => each === line);
   };
-  return folds.length ? el("div.card.sources", el("div.rows", folds)) : nothing("No skill was given.");
+  if (folds.length === 0) return nothing("There is no SKILL.md, and no step names a file.");
+  return el("div.card.sources", el("div.rows", folds));
 }

@@ -7,11 +7,12 @@ function objectText(object) {
 }
 
 function eventText(event) {
+  const aside = event.access ?? event.mode ?? event.signal;
   const hasResult = ["fork", "exit", "read", "write", "copy"].includes(event.kind);
   return [
-    event.argv?.length ? commandLine(event.argv) : objectText(event),
+    event.argv?.length && !event.errno ? commandLine(event.argv) : objectText(event),
     event.to && `→ ${objectText(event.to)}`,
-    (event.access || event.mode || event.signal) && `(${event.access ?? event.mode ?? event.signal})`,
+    aside && `(${aside})`,
     event.data && `"${visible(event.data).replaceAll("\n", "\\n")}"`,
     event.errno ?? (hasResult && `= ${event.ret}`),
   ].filter(Boolean).join(" ");
@@ -32,7 +33,8 @@ function eventRow(event) {
 }
 
 function menu(label, values) {
-  const select = el("select", el("option", `All ${label}`), values.map((value) => el("option", value)));
+  const select = el("select", el("option", `All ${label}`),
+    values.map((value) => el("option", value)));
   select.setAttribute("aria-label", label);
   return select;
 }
@@ -63,7 +65,8 @@ function eventsLeftOut() {
   const { processes, actions, transfers, noise } = run.left_out;
   const parts = [[transfers, "reads, writes and opens"], [noise, "of loader noise"],
     [actions, "changes, connections and refusals"], [processes, "of processes"]];
-  const told = parts.filter(([count]) => count > 0).map(([count, what]) => `${number(count)} ${what}`);
+  const told = parts.filter(([count]) => count > 0)
+    .map(([count, what]) => `${number(count)} ${what}`);
   return told.length > 0 && remark(
     `This page holds ${number(events.length)} of the run's ${number(activity.events)} events, and `,
     `the search covers only those. Left out: ${told.join("; ")}. `, el("code", "skillrun show"),
@@ -85,7 +88,8 @@ function eventsSection() {
     const shown = matching.filter((event) => controls.noise.checked || !event.isNoise);
     const folded = matching.length - shown.length;
     const list = new PagedList(shown, eventRow, 30);
-    status.textContent = `${number(shown.length)} shown${folded ? `, ${number(folded)} folded` : ""}`;
+    status.textContent =
+      `${number(shown.length)} shown${folded ? `, ${number(folded)} folded` : ""}`;
     results.replaceChildren(shown.length ? list.node : nothing("No event in this page matches."));
     return list;
   };

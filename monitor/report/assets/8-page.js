@@ -9,7 +9,7 @@ function aboutSection() {
     ["Recorded by", `skillrun ${metadata.version}, ${metadata.tracer}, Linux ${metadata.kernel}`],
     ["Skill's SHA-256", report.skill_sha256], ["Rules' SHA-256", report.rules_sha256],
     ["Seal's SHA-256", report.seal_sha256 ? report.seal_sha256 + seal : "there is no seal"],
-  ]), remark("The user, the files and the credentials in the jail are made up, and valid nowhere."));
+  ]), remark("The jail's user, files and credentials are made up, and valid nowhere."));
 }
 
 // The id, the heading, the count in the menu, and what draws it.
