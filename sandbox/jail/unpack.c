@@ -15,12 +15,29 @@ static bool is_writable_place(const char *path)
     return false;
 }
 
-static int open_parent(int top_fd, const char *path, const char **name)
+// Neighbours in a tree mostly share a folder, so the last one stays open.
+struct cursor {
+    int root_fd;
+    int writable_fd;
+    GString *folder;
+    int folder_fd;
+};
+
+static bool enter_parent(struct cursor *cursor, const char *path, const char **name)
 {
     const char *slash = strrchr(path, '/');
+    size_t length = slash ? (size_t)(slash - path) : 0;
     *name = slash ? slash + 1 : path;
-    g_autofree char *parent = slash ? g_strndup(path, (size_t)(slash - path)) : g_strdup(".");
-    return open_beneath(top_fd, parent, O_PATH | O_DIRECTORY);
+    // In "", "var" and "dev", neighbours can lie on different filesystems.
+    if (cursor->folder_fd >= 0 && cursor->folder->len == length &&
+        memcmp(cursor->folder->str, path, length) == 0 && memchr(path, '/', length))
+        return true;
+    close_fd(&cursor->folder_fd);
+    g_string_append_len(g_string_truncate(cursor->folder, 0), path, (gssize)length);
+    cursor->folder_fd =
+        open_beneath(is_writable_place(path) ? cursor->writable_fd : cursor->root_fd,
+                     slash ? cursor->folder->str : ".", O_PATH | O_DIRECTORY);
+    return cursor->folder_fd >= 0;
 }
 
 static bool create_entry(int parent_fd, const char *name, const struct tree_entry *entry)
@@ -46,13 +63,11 @@ static bool set_time(int parent_fd, const char *name, const struct tree_entry *e
 
 typedef bool entry_action(int parent_fd, const char *name, const struct tree_entry *entry);
 
-static bool apply(entry_action *action, const struct tree_entry *entry, int root_fd,
-                  int writable_fd, struct error *err)
+static bool apply(entry_action *action, const struct tree_entry *entry, struct cursor *cursor,
+                  struct error *err)
 {
     const char *name;
-    auto_fd parent_fd =
-        open_parent(is_writable_place(entry->path) ? writable_fd : root_fd, entry->path, &name);
-    if (parent_fd >= 0 && action(parent_fd, name, entry))
+    if (enter_parent(cursor, entry->path, &name) && action(cursor->folder_fd, name, entry))
         return true;
     error_set(err, errno, "cannot put /%s in the jail", entry->path);
     if (err->code == ENOSPC)
@@ -62,15 +77,18 @@ static bool apply(entry_action *action, const struct tree_entry *entry, int root
 
 bool unpack_tree(const Tree *tree, int root_fd, int writable_fd, struct error *err)
 {
+    g_autoptr(GString) folder = g_string_new(NULL);
+    struct cursor cursor = {root_fd, writable_fd, folder, -1};
     mode_t mask = umask(0);
     bool unpacked = true;
     for (guint i = 0; unpacked && i < tree->entries->len; i++)
-        unpacked = apply(create_entry, tree->entries->pdata[i], root_fd, writable_fd, err);
+        unpacked = apply(create_entry, tree->entries->pdata[i], &cursor, err);
     // Times come last, since making a file changes its folder's.
     for (guint i = 0; unpacked && i < tree->entries->len; i++) {
         const struct tree_entry *entry = tree->entries->pdata[i];
-        unpacked = entry->mtime == 0 || apply(set_time, entry, root_fd, writable_fd, err);
+        unpacked = entry->mtime == 0 || apply(set_time, entry, &cursor, err);
     }
     umask(mask);
+    close_fd(&cursor.folder_fd);
     return unpacked;
 }

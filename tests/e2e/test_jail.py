@@ -75,7 +75,8 @@ def test_strict_refuses_the_dangerous_calls_and_records_each(skillrun, tmp_path)
 
 
 ORDINARY = {
-    "threads": ("python3 -c 'import threading as t; t.Thread(target=print, args=[7]).start()'", "7"),
+    "threads": ("python3 -c 'from threading import *; Thread(target=print, args=[7]).start()'",
+                "7"),
     "node": ("node -e 'fs.promises.readFile(\"/etc/passwd\").then(() => console.log(7))'", "7"),
     "pool": ("python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-7]))'", "[7]"),
     "unix sockets": ("python3 -c 'from socket import *; s = socket(AF_UNIX); s.bind(\"/tmp/s\"); "
@@ -102,7 +103,7 @@ def test_ordinary_programs_work_and_raise_nothing(skillrun, name):
 
 def test_a_shipped_directory_can_be_renamed(skillrun):
     skill = skillrun.skill("", {"data/a.txt": "a"})
-    run = skillrun.python("import os; os.rename('data', 'moved'); print(os.listdir('moved'))", skill)
+    run = skillrun.python("import os; os.rename('data', 'new'); print(os.listdir('new'))", skill)
     assert run.output == "['a.txt']\n"
 
 
