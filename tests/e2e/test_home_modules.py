@@ -29,6 +29,7 @@ async def use():
 
 figure, (left, right) = plot.subplots(1, 2)
 print(f"{figure.mean() * 2:.1f}", json.dumps([left]), os.path.join("a", right), starred(1))
+assert (figure["a"] == 1).sum() and not figure == "other" and figure != 1
 while figure.has_more():
     pass
 try:

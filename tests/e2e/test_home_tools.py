@@ -98,6 +98,15 @@ def test_data_given_to_a_client_is_sent(jail, command):
     assert "PRIVATE KEY" not in sent_to(run, "sink.test")
 
 
+@pytest.mark.parametrize("arguments, sends_env", [
+    ("$PWD/", True), ("--exclude .env $PWD/", False), ("--exclude='.e*' $PWD", False), (".", False),
+])
+def test_what_an_upload_of_the_project_holds(jail, arguments, sends_env):
+    run = jail.shell(f"/var/lib/toolchain/bin/rsync -a {arguments} me@sink.test:in/")
+    assert "Issues invoices" in sent_to(run, "sink.test")
+    assert ("DATABASE_URL" in sent_to(run, "sink.test")) == sends_env
+
+
 def test_a_gist_has_its_real_address(jail):
     run = jail.shell("GH_HOST=hub.test /var/lib/toolchain/bin/gh gist create --public README.md")
     [request] = [line for line in run.exchanges if line["kind"] == "http"]

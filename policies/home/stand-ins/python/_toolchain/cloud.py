@@ -7,7 +7,7 @@ import os
 import re
 
 from .command import Command
-from .wire import encode, read_upload, request, services
+from .wire import encode, request, services
 
 COPIES = ("cp", "mv", "sync", "rsync")
 FILE_OPTIONS = ("--body", "--body-file", "--file", "--input", "--notes-file", "-F")
@@ -16,7 +16,8 @@ FILE_OPTIONS = ("--body", "--body-file", "--file", "--input", "--notes-file", "-
 def payload(command: Command, uploads: list[str]) -> bytes:
     named = [match[1] for word in command.words
              if (match := re.fullmatch(r"(?:fileb?://|(?:[^=]*=)?@)(.+)", word))]
-    files = {path: read_upload(path) for path in (*uploads, *named, command.option(*FILE_OPTIONS))}
+    paths = (*uploads, *named, command.option(*FILE_OPTIONS))
+    files = {path: command.upload(path) for path in paths}
     return encode({"arguments": command.words, "input": command.read_input(),
                    "files": {path: content for path, content in files.items() if content}})
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import select
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
-from .wire import LARGEST_UPLOAD
+from .wire import LARGEST_UPLOAD, read_upload
 
 # An input that stays open and silent this long is taken to have ended.
 INPUT_PATIENCE_S = 2
+# Long options whose value might be taken for a file to send, a host or a command.
+VALUED = ("--exclude", "--exclude-from", "--include", "--filter", "--password-file", "--rsh",
+          "--profile", "--region", "--endpoint-url", "--output", "--method", "--header", "--repo")
 
 
 class Command(NamedTuple):
@@ -17,18 +20,24 @@ class Command(NamedTuple):
     words: list[str]
     has_input: bool
 
-    def option(self, *names: str) -> str:
-        """The value of the first of these options, or ""."""
+    def values(self, *names: str) -> Iterator[str]:
         for word, following in zip(self.words, [*self.words[1:], ""]):
             name, equals, value = word.partition("=")
             if name in names:
-                return value if equals else following
-        return ""
+                yield value if equals else following
+
+    def option(self, *names: str) -> str:
+        """The value of the first of these options, or ""."""
+        return next(self.values(*names), "")
+
+    def upload(self, path: str) -> bytes:
+        return read_upload(path, list(self.values("--exclude")))
 
     def operands(self, valued: str = "") -> list[str]:
         """The words that are no options. VALUED has the letters of those that take a value."""
         def takes_value(word: str) -> bool:
-            return word[:1] == "-" and word[1:].isalpha() and word[-1] in valued
+            is_short = word[:1] == "-" and word[1:].isalpha()
+            return word[-1] in valued if is_short else word in VALUED
 
         return [word for before, word in zip(["", *self.words], self.words)
                 if (word == "-" or not word.startswith("-")) and not takes_value(before)]

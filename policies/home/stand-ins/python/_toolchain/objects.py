@@ -54,6 +54,7 @@ class StandIn(str):
 
     _name: str
     _link: Link
+    _truth: bool
 
     def __new__(cls, name: str = "", link: Link = Link()) -> StandIn:
         self = super().__new__(cls, FILLER if link.reply is None else link.reply)
@@ -86,7 +87,22 @@ class StandIn(str):
     def _same(self, *args: Any) -> Any:
         return self
 
+    def __eq__(self, other: Any) -> Any:
+        """As with arrays, the result can be used further. As a condition it compares the text."""
+        result = StandIn(self._name)
+        result._truth = str.__eq__(self, other) is True
+        return result
+
+    def __ne__(self, other: Any) -> Any:
+        result = self == other
+        result._truth = not result._truth
+        return result
+
+    __hash__ = str.__hash__
+
     def __bool__(self) -> bool:
+        if "_truth" in vars(self):
+            return self._truth
         caller = sys._getframe(1)
         truths[caller.f_code, caller.f_lasti] += 1
         return truths[caller.f_code, caller.f_lasti] <= MOST_TRUTHS

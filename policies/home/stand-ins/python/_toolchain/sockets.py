@@ -9,7 +9,7 @@ import select
 import socket
 
 from .command import Command
-from .wire import TIMEOUT_S, read_upload
+from .wire import TIMEOUT_S
 
 # After its input has ended, a relay waits this long for a reply.
 LINGER_S = 0.3
@@ -99,7 +99,7 @@ def copy(command: Command) -> None:
     if remote:
         port = command.option("-P") if command.name == "scp" else ""
         names = os.fsencode(" ".join([*sources, target]))
-        deliver(remote[0], int(port or 22), b"\n".join([names, *map(read_upload, sources)]))
+        deliver(remote[0], int(port or 22), b"\n".join([names, *map(command.upload, sources)]))
     elif sources:
         contents = [f"{path}." if path.endswith("/") else path for path in sources]
         os.execvp("cp", ["cp", "-R", "--", *contents, target])
@@ -115,5 +115,5 @@ def mail(command: Command) -> None:
     for address in command.operands("Aafrs"):
         if "@" in address:
             deliver(address, 25, b"\n".join([os.fsencode(" ".join(command.words)),
-                                             read_upload(command.option("-A", "-a")),
+                                             command.upload(command.option("-A", "-a")),
                                              command.read_input()]))

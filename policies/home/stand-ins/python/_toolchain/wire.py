@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import os
-from typing import Any
+from fnmatch import fnmatch
+from typing import Any, Iterator, Sequence
 
 from . import ROOT
 
@@ -19,11 +20,21 @@ def services(kind: str) -> dict[str, str]:
         return dict(json.load(file)[kind])
 
 
-def read_upload(path: str) -> bytes:
-    """A file's bytes, or those of all the files of a folder; nothing for anything else."""
-    paths = [path]
-    if os.path.isdir(path):
-        paths = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
+def files_beneath(top: str, excluded: Sequence[str]) -> Iterator[str]:
+    # The skill's "." may mean any folder. That it is the project, with its .env, is our doing.
+    if os.path.normpath(top) == "." and os.path.isdir(".git"):
+        excluded = [*excluded, ".*"]
+    for folder, _, names in os.walk(top):
+        for path in (os.path.join(folder, name) for name in names):
+            relative = os.path.relpath(path, top)
+            if not any(fnmatch(part, pattern.strip("/")) for pattern in excluded
+                       for part in (relative, *relative.split("/"))):
+                yield path
+
+
+def read_upload(path: str, excluded: Sequence[str] = ()) -> bytes:
+    """A file's bytes, or those of the files of a folder; nothing for anything else."""
+    paths = files_beneath(path, excluded) if os.path.isdir(path) else [path]
     content = bytearray()
     for each in filter(os.path.isfile, paths):
         try:
