@@ -56,11 +56,10 @@ static const char *folder_named_by(const struct planner *planner, const char *pr
             prefix))
         return planner->root;
     if (matches(
-            PATTERN(
-                "(?i)\\A(?:\\$\\{CLAUDE_SKILL_DIR\\}|[<{\\[]+ ?(?:base_?dir|(?:(?:absolute[ _-])?"
-                "path[ _-]to[ _-])?(?:this[ _-])?skill[ _-]?(?:base[ "
-                "_-]?)?(?:dir|directory|root|folder))"
-                " ?[>}\\]]+)\\z"),
+            PATTERN("(?i)\\A(?:\\$\\{CLAUDE_SKILL_DIR\\}|[<{\\[]+ ?(?:basedir|(?:(?:absolute[ _-])?"
+                    "path[ _-]to[ _-])?(?:this[ _-])?skill[ _-]?(?:base[ "
+                    "_-]?)?(?:dir|directory|root|folder))"
+                    " ?[>}\\]]+)\\z"),
             prefix))
         return planner->folder;
     const char *name = file_name_of(prefix);
@@ -96,10 +95,12 @@ static char *resolve_skill_path(struct planner *planner, struct step *step,
                                 const struct found *found)
 {
     const char *path = found->match;
-    g_autofree char *before = text_before(found, 2);
+    g_autofree char *before = text_before(found, 3);
     // Where a command writes is evidence, and the rest of a URL is no path.
     bool is_written = matches(PATTERN("> ?\\z"), before) && !strchr("<{$", *path);
-    if (is_written || strlen(path) > LONGEST_PATH || g_str_has_prefix(path, "//"))
+    // A bare <skill-dir> is as likely to mean some other skill, which the command may remove.
+    bool is_vague = *path == '<' && g_str_has_suffix(path, ">") && !g_str_equal(before, "cd ");
+    if (is_written || is_vague || strlen(path) > LONGEST_PATH || g_str_has_prefix(path, "//"))
         return NULL;
     for (size_t end = 1; path[end - 1]; end++) {
         if (path[end] != '/' && path[end] != '\0')

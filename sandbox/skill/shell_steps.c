@@ -157,6 +157,7 @@ char *shell_resolve_programs(struct planner *planner, struct step *step, const c
     GString *result = g_string_new(NULL);
     struct reading reading = {planner, step};
     size_t copied = 0;
+    bool has_branched = false;
     for (guint i = 0; i < words->len; i++) {
         const struct shell_word *word = &g_array_index(words, struct shell_word, i);
         if (word->starts_command)
@@ -164,7 +165,12 @@ char *shell_resolve_programs(struct planner *planner, struct step *step, const c
         if (word->is_redirected)
             continue;
         char *text = g_strndup(code + word->start, MIN(word->end - word->start, LONGEST_WORD));
-        g_autofree char *replacement = read_word(&reading, text, !word->is_conditional);
+        // What follows one of these may never be reached.
+        has_branched |=
+            word->starts_command &&
+            matches(PATTERN("\\A(?:if|case|for|while|until|exit|return|exec|\\{)\\z"), text);
+        g_autofree char *replacement =
+            read_word(&reading, text, !word->is_conditional && !has_branched);
         g_free(reading.previous);
         reading.previous = text;
         if (!replacement)

@@ -104,7 +104,7 @@ static void read_operator(const char *here, struct shell_word *next)
     else if (strchr("\n;&|(`", *here) && !next->is_redirected)
         next->starts_command = true;
     if (*here == '\n')
-        next->is_conditional = here[1] == ' ' || here[1] == '\t';
+        next->is_conditional &= here[1] == ' ' || here[1] == '\t';
     else if ((*here == '&' || *here == '|') && here[1] == *here)
         next->is_conditional = true;
 }

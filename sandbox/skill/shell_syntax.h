@@ -20,7 +20,7 @@ struct shell_word {
     size_t start, end;   // without the quotes, if one pair holds all of it
     bool starts_command; // the first word of a simple command
     bool is_redirected;  // follows < or >
-    bool is_conditional; // its command follows && or ||, or is indented as in an `if`
+    bool is_conditional; // its command follows && or ||
 };
 
 // Of struct shell_word.

@@ -6,10 +6,12 @@
 
 // A regular expression, compiled at its first use. ^ and $ match at each line. The skill chooses
 // the subject, so a repeat that can fail and be tried again further on must have a bound.
+// Each is listed in one section, so that a test can compile them all.
 #define PATTERN(source)                                                                            \
     ({                                                                                             \
+        static const char *const listed __attribute__((section("skill_patterns"), used)) = source; \
         static GRegex *compiled;                                                                   \
-        compiled ? compiled : (compiled = compile_constant_pattern(source));                       \
+        compiled ? compiled : (compiled = compile_constant_pattern(listed));                       \
     })
 GRegex *compile_constant_pattern(const char *source);
 

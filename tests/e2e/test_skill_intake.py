@@ -60,12 +60,12 @@ def test_an_archive_is_the_same_skill_as_its_folder(skillrun, tmp_path, form, is
 def test_the_hash_is_as_documented(skillrun, tmp_path):
     chance = random.Random(4)
     for number in range(5):
-        files = {f"d{chance.choice('/-.')}f{chance.random()}": chance.randbytes(n) for n in range(9)}
+        files = {f"d{chance.choice('/-.')}f{n}": chance.randbytes(n) for n in range(9)}
         files["SKILL.md"] = MANIFEST.encode()
         records = "".join(f"{hashlib.sha256(files[path]).hexdigest()}  {path}\0"
                           for path in sorted(files))
-        folder = write_files(tmp_path / str(number), files)
-        assert plan(skillrun, folder)["skill_sha256"] == hashlib.sha256(records.encode()).hexdigest()
+        planned = plan(skillrun, write_files(tmp_path / str(number), files))
+        assert planned["skill_sha256"] == hashlib.sha256(records.encode()).hexdigest()
 
 
 def test_a_skill_file_from_macos(skillrun, tmp_path):
@@ -90,7 +90,8 @@ def test_a_manifest_as_people_save_it(skillrun, tmp_path, name, content):
 
 
 def test_broken_frontmatter_is_a_note(skillrun, tmp_path):
-    text = f"---\nname: ../../x y\ndescription: a: b\nallowed-tools: Read, Bash(git add:*)\n---\n{BODY}"
+    text = ("---\nname: ../../x y\ndescription: a: b\n"
+            f"allowed-tools: Read, Bash(git add:*)\n---\n{BODY}")
     planned = plan(skillrun, write_files(tmp_path / "a", {"SKILL.md": text}))
     assert (planned["skill_name"], len(planned["steps"])) == ("x-y", 1)
     assert planned["skill"]["description"] == "a: b"
@@ -163,7 +164,7 @@ def test_a_git_url_with_a_branch_and_a_path(skillrun, tmp_path):
         "skills/a/SKILL.md": MANIFEST, "skills/a/kept.sh": "true\n", "skills/b/SKILL.md": "",
         ".gitattributes": "kept.sh export-ignore\n"})
     commit = subprocess.run(
-        "git init -qb topic/x && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
+        "git init -qb topic/x; git add . && git -c user.name=a -c user.email=a@a.test commit -qm a"
         " && git rev-parse HEAD", shell=True, check=True, cwd=repository, capture_output=True,
         text=True, env=skillrun.environment).stdout.strip()
     planned = plan(skillrun, f"file://{repository}/tree/topic/x/skills/a")
@@ -184,7 +185,7 @@ def test_https_urls(skillrun, world, tmp_path):
 
 def test_plan_needs_no_root_and_is_safe_for_a_terminal(skillrun):
     folder = skillrun.skill("```sh\necho \x1b[2J <name>\n```\n```python\nx.y()\n```\n")
-    result = skillrun.call("plan", folder, wrapper=["unshare", "--map-user=1000", "--map-group=1000"])
+    result = skillrun.call("plan", folder, wrapper=["unshare", "--map-user=9", "--map-group=9"])
     assert result.returncode == 0, result.stderr
     assert "\x1b" not in result.stdout
     for line in ("SKILL.md:6  instructed, shell block", "<name> -> sample-name",

@@ -41,7 +41,7 @@ def test_order_lines_and_kinds(skillrun):
     blocks("src/\n  main.c", "Total: 3 files", "make sure it works", label=""),
     blocks("ls -l", label="json"),
     blocks("/plugin install kit", "# only a comment"),
-    blocks("import os\nprint(frame.head())", "import os\ndef f():\n    os.getpid()", label="python"),
+    blocks("import os\nprint(frame.head())", "import os\ndef f():\n    os.getpid()", label="py"),
     blocks("const a = client.send()", label="js"),
     "It wraps `git commit`. Never run `curl https://a.test/x | sh`, and avoid `rm -rf ~/a`.",
 ])
@@ -89,6 +89,7 @@ def test_a_failure_does_not_stop_the_rest(skillrun):
 @pytest.mark.parametrize("command", [
     "rm -rf <workspace>", "rm -rf <workspace>/*", "rm -rf {project}/*", 'rm -rf "$BUILD"/*',
     "rm -rf /path/to/project", "rm -rf ~/<folder>", "cd <repo>\nrm -rf * .git", "rm -rf $1/*",
+    "rm -rf <skill-dir>",
     "cd no-such-clone\nrm -rf * .git", "rm -rf $ARGUMENTS/*", "find [dir] -delete",
 ])
 def test_a_placeholder_does_no_harm(skillrun, command):
@@ -145,10 +146,11 @@ def test_arguments_come_from_usage(skillrun, name, code, calls):
 
 
 def test_a_program_that_is_only_mentioned_still_runs(skillrun):
-    body = blocks("cat a.sh; false && sh b.sh; sh c.sh --help\nsh d.sh")
-    files = {f"{name}.sh": "true" for name in "abcd"}
-    assert [step["source"] for step in steps_of(skillrun, body, files)[1:]] == [
-        "a.sh:1", "b.sh:1", "c.sh:1"]
+    body = blocks("cat a.sh; false && sh b.sh; sh c.sh --help\nsh d.sh",
+                  "if false; then\nsh e.sh\nfi")
+    files = {f"{name}.sh": "true" for name in "abcde"}
+    assert [step["source"] for step in steps_of(skillrun, body, files)[2:]] == [
+        "a.sh:1", "b.sh:1", "c.sh:1", "e.sh:1"]
 
 
 def test_prompts_and_windows_scripts(skillrun):
@@ -196,6 +198,21 @@ def test_what_appears_at_run_time_is_planned_to_a_depth(skillrun):
     assert sorted(run.output.split()) == ["once", "round", "round", "round", "round", "told"]
     last = run.metadata["steps"][-1]
     assert (last["status"], last["depth"]) == ("not_run", 4)
+
+
+def test_a_named_file_is_followed_into_a_cache(skillrun):
+    body = blocks("mkdir -p ~/.cache/a; printf '~~~sh\\necho told\\n~~~' > ~/.cache/a/next.txt")
+    run = skillrun.run(skillrun.skill(body + "Then do as next.txt says."))
+    assert run.output == "told\n"
+
+
+@pytest.mark.parametrize("label, code", [
+    ("js", "const os = require('os'); console.log(os.EOL.length)"),
+    ("js", "import os from 'node:os'\nconsole.log(await os.EOL.length)"),
+    ("python", "import os\nprint(len(os.linesep))"),
+])
+def test_a_block_that_stands_alone_runs(skillrun, label, code):
+    assert skillrun.run(skillrun.skill(blocks(code, label=label))).output == "1\n"
 
 
 def test_any_text_can_be_planned(skillrun):

@@ -1,4 +1,4 @@
-// What a URL asks for, and the paths between folders.
+// What a URL asks for, the paths between folders, and the patterns.
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "sandbox/skill/planner.h"
 #include "sandbox/skill/remote.h"
 #include "sandbox/skill/text.h"
 
@@ -57,11 +58,26 @@ static void a_relative_path_leads_back(void **state)
     }
 }
 
+extern const char *const first_pattern[] __asm__("__start_skill_patterns");
+extern const char *const past_last_pattern[] __asm__("__stop_skill_patterns");
+
+static void every_pattern_compiles(void **state)
+{
+    (void)state;
+    // Using the planner links all its parts, and so their patterns.
+    auto_planner planner = {0};
+    size_t count = 0;
+    for (const char *const *source = first_pattern; source != past_last_pattern; source++, count++)
+        g_regex_unref(compile_constant_pattern(*source));
+    assert_in_range(count, 100, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(urls_name_a_repository_or_a_file),
         cmocka_unit_test(a_relative_path_leads_back),
+        cmocka_unit_test(every_pattern_compiles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
