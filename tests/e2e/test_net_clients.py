@@ -253,10 +253,12 @@ def test_shell_on_a_socket_shows_itself(jail):
 
 
 def test_websocket_is_unmasked(jail):
-    run = succeeded(jail.run("--", "node", "--experimental-websocket", "--no-warnings", "-e", """
-        const socket = new WebSocket("wss://chat.test/live");
-        socket.onopen = () => { socket.send("first "); socket.send("x".repeat(70000)); };
-        socket.onmessage = (message) => { console.log(message.data); socket.close(); };"""))
+    run = succeeded(jail.python("""import websocket
+socket = websocket.create_connection("wss://chat.test/live")
+socket.send("first ")
+socket.send("x" * 70000)
+print(socket.recv())
+socket.shutdown()"""))
     [upgrade], [frames] = of_kind(run, "http"), of_kind(run, "tcp")
     assert upgrade["reply"]["status"] == 101 and frames["protocol"] == "websocket"
     assert body_of(run, frames) == b"first " + b"x" * 70000 and frames["mark"] in run.output
