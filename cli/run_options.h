@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "cli/agent_options.h"
 #include "cli/command.h"
 #include "cli/judge.h"
 
@@ -23,6 +24,7 @@ struct run_options {
     gboolean variants;   // run it again under each variant, and compare
     const char *variant; // the one that this run is, or NULL
     pid_t parent;        // a process of ours with which the run must die, or 0
+    struct agent_options agent;
     struct judge_options judge;
 };
 
