@@ -167,9 +167,10 @@ static void plan_server(struct planner *planner, const struct settings *settings
     }
     g_autofree char *line = command_line(planner, step, server);
     g_autofree char *resolved = shell_resolve_programs(planner, step, line);
+    const char *client = HELPERS_FOLDER "/mcp_client.py";
     // What the client gives to the server's tools.
     step->argv = g_strdupv((char **)(const char *[]){
-        "python3", "-IS", HELPERS_FOLDER "/mcp_client.py", resolved,
+        "python3", "-IS", client, resolved,
         fixture_for(planner, step, "a tool's text", "text", VALUE_TEXT, NULL),
         fixture_for(planner, step, "a tool's file", "file", VALUE_FILE, NULL),
         fixture_for(planner, step, "a tool's folder", "folder", VALUE_FOLDER, NULL),

@@ -9,7 +9,8 @@
 // Each is listed in one section, so that a test can compile them all.
 #define PATTERN(source)                                                                            \
     ({                                                                                             \
-        static const char *const listed __attribute__((section("skill_patterns"), used)) = source; \
+        static const char *const listed __attribute__((section("skill_patterns"), used)) =         \
+            (source);                                                                              \
         static GRegex *compiled;                                                                   \
         compiled ? compiled : (compiled = compile_constant_pattern(listed));                       \
     })
@@ -23,7 +24,7 @@ GPtrArray *capture_all(const GRegex *pattern, const char *text);
 char *replace_all(const GRegex *pattern, const char *text, const char *replacement);
 
 #define FOR_EACH_MATCH(match, pattern, text)                                                       \
-    for (g_autoptr(GMatchInfo) match = first_match(pattern, text); g_match_info_matches(match);    \
+    for (g_autoptr(GMatchInfo)(match) = first_match(pattern, text); g_match_info_matches(match);   \
          g_match_info_next(match, NULL))
 GMatchInfo *first_match(const GRegex *pattern, const char *text);
 // Where a group starts and ends; -1 if it took no part.
