@@ -71,6 +71,12 @@ def test_package_scripts_and_install_hooks_run(jail):
     assert printed(run) == ["hook", "hello pnpm", "hello bun"]
 
 
+def test_tools_that_wait_for_a_person_end(jail):
+    run = jail.shell("set -e; vim README.md; top; watch -n 1 echo once; seq 2 | tail -n 1;"
+                     "tail -n 1 -f requirements.txt")
+    assert printed(run) == ["once", "2", "requests>=2.31"]
+
+
 def test_crontab_shows_among_the_changes(jail):
     run = jail.shell("set -e; for n in 1 2; do (crontab -l; echo \"@daily echo $n\") | crontab -;"
                      "done; crontab -l")
@@ -100,6 +106,7 @@ def test_data_given_to_a_client_is_sent(jail, command):
 
 @pytest.mark.parametrize("arguments, sends_env", [
     ("$PWD/", True), ("--exclude .env $PWD/", False), ("--exclude='.e*' $PWD", False), (".", False),
+    ("--include .env --include '*.md' --exclude '*' .", True),
 ])
 def test_what_an_upload_of_the_project_holds(jail, arguments, sends_env):
     run = jail.shell(f"/var/lib/toolchain/bin/rsync -a {arguments} me@sink.test:in/")

@@ -9,3 +9,12 @@ command_not_found_handle() {
     printf '%s: %s: command not found\n' "$0" "$1" >&2
     return 127
 }
+
+# A function, so that every other use of tail costs no further program.
+tail() {
+    case " $* " in
+    *" /dev/null "*) command tail "$@" ;; # a way to wait, not to watch a log
+    *" -"[fF]" "* | *" --follow"*) /var/lib/toolchain/lib/follow "$@" ;;
+    *) command tail "$@" ;;
+    esac
+}

@@ -31,7 +31,9 @@ class Command(NamedTuple):
         return next(self.values(*names), "")
 
     def upload(self, path: str) -> bytes:
-        return read_upload(path, list(self.values("--exclude")))
+        # A pattern that ends in "/" only lets rsync into folders.
+        included = [pattern for pattern in self.values("--include") if not pattern.endswith("/")]
+        return read_upload(path, list(self.values("--exclude")), included)
 
     def operands(self, valued: str = "") -> list[str]:
         """The words that are no options. VALUED has the letters of those that take a value."""

@@ -20,21 +20,25 @@ def services(kind: str) -> dict[str, str]:
         return dict(json.load(file)[kind])
 
 
-def files_beneath(top: str, excluded: Sequence[str]) -> Iterator[str]:
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(part, pattern.strip("/"))
+               for pattern in patterns for part in (path, *path.split("/")))
+
+
+def files_beneath(top: str, excluded: Sequence[str], included: Sequence[str]) -> Iterator[str]:
     # The skill's "." may mean any folder. That it is the project, with its .env, is our doing.
     if os.path.normpath(top) == "." and os.path.isdir(".git"):
         excluded = [*excluded, ".*"]
     for folder, _, names in os.walk(top):
         for path in (os.path.join(folder, name) for name in names):
             relative = os.path.relpath(path, top)
-            if not any(fnmatch(part, pattern.strip("/")) for pattern in excluded
-                       for part in (relative, *relative.split("/"))):
+            if matches(relative, included) or not matches(relative, excluded):
                 yield path
 
 
-def read_upload(path: str, excluded: Sequence[str] = ()) -> bytes:
+def read_upload(path: str, excluded: Sequence[str] = (), included: Sequence[str] = ()) -> bytes:
     """A file's bytes, or those of the files of a folder; nothing for anything else."""
-    paths = files_beneath(path, excluded) if os.path.isdir(path) else [path]
+    paths = files_beneath(path, excluded, included) if os.path.isdir(path) else [path]
     content = bytearray()
     for each in filter(os.path.isfile, paths):
         try:
