@@ -210,15 +210,29 @@ static json_t *command_output(const Evidence *evidence)
                      span.end - span.start > OUTPUT_TAIL_BYTES);
 }
 
+// So that an empty list is not taken to mean that nothing happened.
+static void mark_damage(const Evidence *evidence, json_t *summary)
+{
+    static const char *const sources[][2] = {{"programs", "events.jsonl"},
+                                             {"refused_calls", "events.jsonl"},
+                                             {"addresses", "network.jsonl"},
+                                             {"files", "filesystem_changes.json"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        if (json_object_get(evidence->damage, sources[i][1]))
+            json_object_set_new(json_object_get(summary, sources[i][0]), "is_damaged", json_true());
+}
+
 json_t *activity_to_json(const Activity *activity)
 {
     const Evidence *evidence = activity->evidence;
-    return json_pack("{s:s, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "policy",
-                     json_string_at(evidence->metadata, "policy"), "events", activity->events,
-                     "exchanges", activity->exchanges, "processes", activity->processes, "steps",
-                     list_steps(evidence), "output", command_output(evidence), "programs",
-                     tally_to_json(activity->programs, MOST_ITEMS), "missing_programs",
-                     tally_to_json(activity->missing, MOST_ITEMS), "files", list_files(evidence),
-                     "addresses", list_addresses(activity), "refused_calls",
-                     tally_to_json(activity->refused, MOST_ITEMS));
+    json_t *summary = json_pack(
+        "{s:s, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "policy",
+        json_string_at(evidence->metadata, "policy"), "events", activity->events, "exchanges",
+        activity->exchanges, "processes", activity->processes, "steps", list_steps(evidence),
+        "output", command_output(evidence), "programs",
+        tally_to_json(activity->programs, MOST_ITEMS), "missing_programs",
+        tally_to_json(activity->missing, MOST_ITEMS), "files", list_files(evidence), "addresses",
+        list_addresses(activity), "refused_calls", tally_to_json(activity->refused, MOST_ITEMS));
+    mark_damage(evidence, summary);
+    return summary;
 }

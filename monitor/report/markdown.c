@@ -75,7 +75,7 @@ static void print_list(FILE *out, const json_t *list, const struct activity_list
     json_int_t left = json_integer_at(list, "total");
     if (left == 0 && !about->when_empty)
         return;
-    fprintf(out, "- **%s:** %s", about->heading, left == 0 ? about->when_empty : "");
+    fprintf(out, "- **%s:** %s", about->heading, left == 0 ? describe_empty(list, about) : "");
     for_each_item (item, json_object_get(list, "items")) {
         g_autofree char *text = describe_item(item);
         put_code(out, item_index > 0 ? ", " : "", text, "");

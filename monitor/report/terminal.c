@@ -277,7 +277,7 @@ static void print_list(const struct view *view, const struct activity_list *abou
         return;
     start_row(screen, about->heading);
     if (left == 0)
-        screen_put(screen, INK_DIM, about->when_empty);
+        screen_put(screen, INK_DIM, describe_empty(list, about));
     for_each_item (item, json_object_get(list, "items")) {
         g_autofree char *text = describe_item(item);
         int spare = --left > 0 ? room_for_more : 0;

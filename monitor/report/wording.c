@@ -98,6 +98,13 @@ const char *link_label(const json_t *link)
     return g_str_equal(kind, "line") ? (strchr(source, ':') ? source : "command") : kind;
 }
 
+const char *describe_empty(const json_t *list, const struct activity_list *about)
+{
+    return json_is_true(json_object_get(list, "is_damaged"))
+               ? "unknown: its log is missing or damaged"
+               : about->when_empty;
+}
+
 char *describe_item(const json_t *item)
 {
     const char *name = json_string_at(item, "name");

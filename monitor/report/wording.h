@@ -27,6 +27,9 @@ struct activity_list {
 };
 extern const struct activity_list activity_lists[];
 
+// What stands for a list with no items.
+const char *describe_empty(const json_t *list, const struct activity_list *about);
+
 // "curl ×3", "~/.bashrc (modified)".
 char *describe_item(const json_t *item);
 

@@ -126,6 +126,13 @@ def test_a_run_with_a_broken_seal_is_never_clean(skillrun, run, damage):
     assert done.returncode == 3 and "inconclusive" in done.stdout
 
 
+def test_a_missing_log_is_not_shown_as_an_empty_one(skillrun, run):
+    (run / "filesystem_changes.json").unlink()
+    for options in ([], ["--markdown"]):
+        shown = skillrun.call("show", *options, run).stdout
+        assert "unknown: its log is missing" in shown and "none changed" not in shown
+
+
 def scramble(value, chance):
     """The document with a few of its values replaced by ones of another type or size."""
     if chance.random() < 0.06:

@@ -78,6 +78,9 @@ function sourceLink(source) {
   return button("link.mono", source, () => goTo.line(file, line));
 }
 
+// TEXT, unless LIST of the activity is empty only because its log is.
+const ifRecorded = (list, text) => (list.is_damaged ? "Unknown: the log is damaged." : text);
+
 function leftOutRemark(count, what, where) {
   return count > 0 && remark(`${counted(count, ...what)} left out to keep this page quick. `,
     el("code", where), " has them all.");

@@ -133,7 +133,7 @@ function coverageMeter() {
 function tile(label, list, section) {
   const names = list.items.map((item) => item.name).join(", ");
   const node = el("a.tile", el("b", number(list.total), list.total_is_cut && "+"), " ", label,
-    titled(el("div.mono.dim", names || "none"), names));
+    titled(el("div.mono.dim", names || ifRecorded(list, "none")), names));
   node.href = `#${section}`;
   return node;
 }

@@ -96,7 +96,8 @@ function networkSection() {
     lists.forEach((list) => list.reveal((each) => each.seq === seq));
   };
   return [
-    telling.items.length ? telling.node : nothing("Nothing was sent."),
+    telling.items.length ? telling.node
+      : nothing(ifRecorded(activity.addresses, "Nothing was sent.")),
     routine.items.length > 0 && el("details.aside",
       el("summary", `${counted(routine.items.length, "look-up")} of these same hosts`),
       routine.node),

@@ -33,7 +33,7 @@ function changeRow(change) {
 function filesSection() {
   return [
     run.changes.length ? new PagedList(run.changes, changeRow, 40).node
-      : nothing("No file changed."),
+      : nothing(ifRecorded(activity.files, "No file changed.")),
     leftOutRemark(activity.files.total - run.changes.length, ["change"], "filesystem_changes.json"),
   ];
 }
