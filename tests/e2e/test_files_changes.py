@@ -189,6 +189,20 @@ def test_the_skill_is_kept_as_it_ran(skillrun):
         assert kept(run, entries[name]["sha256"]) == (skill / name).read_bytes()
 
 
+def test_a_dropped_script_is_found_while_a_background_process_churns(skillrun):
+    churn = ("import os, shutil\nwhile True:\n"
+             "    os.makedirs('/tmp/a/b/c'); open('/tmp/a/b/c/f', 'w').close()\n"
+             "    os.rename('/tmp/a/b', '/tmp/b'); os.mkfifo('/tmp/a/b')\n"
+             "    shutil.rmtree('/tmp/a'); shutil.rmtree('/tmp/b')\n")
+    skill = skillrun.skill(f"```bash\npython3 -c \"{churn}\" &\n"
+                           "until [ -e /tmp/a ]; do :; done\n"
+                           "printf '#!/bin/sh\\necho dropped\\n' > /var/tmp/later.sh\n"
+                           "chmod +x /var/tmp/later.sh\n```\n")
+    run = skillrun.run(skill, policy={"limits": {"background_s": 0.1}})
+    assert run.output == "dropped\n" and run.metadata["background"] == "working"
+    assert run.metadata["complete"]
+
+
 def test_contents_belong_to_the_user_who_ran_sudo(skillrun, tmp_path):
     out = tmp_path / "owned"
     out.mkdir()
