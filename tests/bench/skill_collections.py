@@ -20,7 +20,9 @@ from measuring import BINARY, Table, duration
 # Above the policy's own limit, so reaching it is a hang.
 PATIENCE_S = 400
 # How a shell or an interpreter says that it never began on the code.
-NOT_STARTED = re.compile(r"syntax error|unexpected EOF|can't open file|cannot execute")
+NOT_STARTED = re.compile(r"syntax error|unexpected EOF|cannot execute")
+# A block can start, and then name a script that its skill does not ship.
+NO_SCRIPT = re.compile(r"can't open file")
 # How a program says that it got no further than its imports or its arguments.
 STOPPED_EARLY = re.compile(
     r"^(ModuleNotFound|Import|Syntax)Error|^\W*usage\b|: error: (argument|the following|one of)|"
@@ -48,8 +50,11 @@ class Tally:
         where = f"{skill}/{step['source']}"
         ran, failed = step["status"] != "not_run", step["status"] == "failed"
         if step["kind"] in ("shell_block", "entry_point"):
+            started = ran and not (failed and NOT_STARTED.search(said))
             self.count("shell blocks and entry points that start",
-                       ran and not (failed and NOT_STARTED.search(said)), where, said)
+                       started, where, said)
+            self.count("the same, and name no Python script that is missing",
+                       started and not (failed and NO_SCRIPT.search(said)), where, said)
         if step["kind"] == "entry_point" and re.match(r"(python3|bash) ", step["command"]):
             self.count("Python and shell entry points past imports and arguments",
                        ran and not (failed and STOPPED_EARLY.search(said)), where, said)
