@@ -6,18 +6,16 @@
 
 #include "bpf/control.h"
 
+// clang-format off
 #define EVENT_KINDS(X)                                                                             \
-    X(OTHER, "other")                                                                              \
-    X(FORK, "fork")                                                                                \
-    X(THREAD, "thread")                                                                            \
-    X(EXEC, "exec")                                                                                \
-    X(EXIT, "exit") X(SIGNAL, "signal") X(SIGNALLED, "signalled") X(OPEN, "open") X(READ, "read")  \
-        X(WRITE, "write") X(COPY, "copy") X(LIST, "list") X(CREATE, "create")                      \
-            X(TRUNCATE, "truncate") X(RENAME, "rename") X(LINK, "link") X(SYMLINK, "symlink")      \
-                X(REMOVE, "remove") X(MODE, "mode") X(ATTRIBUTE, "attribute") X(CHDIR, "chdir")    \
-                    X(PIPE, "pipe") X(DUP, "dup") X(SOCKET, "socket") X(BIND, "bind")              \
-                        X(LISTEN, "listen") X(ACCEPT, "accept") X(CONNECT, "connect")              \
-                            X(SHUTDOWN, "shutdown")
+    X(OTHER, "other") X(FORK, "fork") X(THREAD, "thread") X(EXEC, "exec") X(EXIT, "exit")          \
+    X(SIGNAL, "signal") X(SIGNALLED, "signalled") X(OPEN, "open") X(READ, "read")                  \
+    X(WRITE, "write") X(COPY, "copy") X(LIST, "list") X(CREATE, "create") X(TRUNCATE, "truncate")  \
+    X(RENAME, "rename") X(LINK, "link") X(SYMLINK, "symlink") X(REMOVE, "remove") X(MODE, "mode")  \
+    X(ATTRIBUTE, "attribute") X(CHDIR, "chdir") X(PIPE, "pipe") X(DUP, "dup") X(SOCKET, "socket")  \
+    X(BIND, "bind") X(LISTEN, "listen") X(ACCEPT, "accept") X(CONNECT, "connect")                  \
+    X(SHUTDOWN, "shutdown")
+// clang-format on
 
 #define AS_KIND(name, text) CALL_##name,
 enum call_kind { EVENT_KINDS(AS_KIND) };
