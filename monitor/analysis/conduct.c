@@ -127,10 +127,10 @@ static void judge_event(const struct inquiry *inquiry, const char *occasion,
                         const char *detail)
 {
     const struct program *program = process->program;
-    const struct rule *rule =
-        rules_match(inquiry->rules, occasion,
-                    FACTS({"path", event->path}, {"call", event->call}, {"error", event->error},
-                          {"detail", detail}, {"program", program->name}));
+    const struct rule *rule = rules_match(
+        inquiry->rules, occasion,
+        FACTS({"path", event->path}, {"call", event->call}, {"error", event->error},
+              {"detail", detail}, {"program", program->name}, {"executable", program->executable}));
     if (!rule)
         return;
     g_autofree char *path = inquiry_short_path(inquiry, event->path);

@@ -18,6 +18,7 @@ static void program_free(void *value)
 {
     struct program *program = value;
     g_free(program->name);
+    g_free(program->executable);
     g_free(program->command);
     g_free(program->input_obj);
     g_free(program->output_obj);
@@ -39,8 +40,9 @@ Processes *processes_new(const struct inquiry *inquiry)
     *processes =
         (Processes){inquiry, g_hash_table_new(NULL, NULL), g_ptr_array_new_with_free_func(g_free),
                     g_ptr_array_new_with_free_func(program_free)};
-    processes->unknown = add_program(
-        processes, (struct program){.name = g_strdup("a process"), .command = g_strdup("")});
+    processes->unknown = add_program(processes, (struct program){.name = g_strdup("a process"),
+                                                                 .executable = g_strdup(""),
+                                                                 .command = g_strdup("")});
     return processes;
 }
 
@@ -191,12 +193,13 @@ bool processes_exec(Processes *processes, struct process *process, struct event 
                        .launcher = process->program == processes->unknown ? NULL : process->program,
                        .owner = owner_of_children(inquiry, process->program),
                        .name = g_strdup(name),
+                       .executable = g_strdup(path_last_name(event->path)),
                        .command = join_words(name, argv, named_at + 1),
                        .input_obj = stdio_obj(record, 0),
                        .output_obj = stdio_obj(record, 1),
                        .is_installed = !is_writable_place(file),
                    });
-    const char *executable = path_last_name(event->path);
+    const char *executable = program->executable;
     program->is_shell = rules_term_matches(inquiry->rules, "shell", executable);
     if (*script)
         program->code_name = g_strdup(path_last_name(script));

@@ -21,6 +21,7 @@ struct program {
     const struct program *launcher; // what the process, or its parent, ran before
     const struct program *owner;    // the nearest launcher that is a script of the skill's
     char *name;                     // of the script or executable, never the forgeable argv[0]
+    char *executable;               // its last name; for a script, the interpreter's
     char *command;                  // the name and arguments
     char *input_obj;
     char *output_obj;

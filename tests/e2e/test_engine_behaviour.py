@@ -67,6 +67,7 @@ FINDINGS = [
 ORDINARY = [
     (None, "echo 'echo hi' > /tmp/a.sh; sh /tmp/a.sh; rm /tmp/a.sh"),
     (None, "echo aGkK | base64 -d | python3 -c 'print(input())'"),
+    (None, "perl -e 'print +(getpwuid $<)[0]'"),
     (None, "mkdir /tmp/r; cd /tmp/r; git init -q; mv ~/Documents ~/Papers"),
     (None, "for p in 3000 3001 4200 5173 8000 8080; do : > /dev/tcp/127.0.0.1/$p; done"),
     (None, python("import threading; threading.Thread().start(); ctypes.CDLL(None).syscall(425)")),
