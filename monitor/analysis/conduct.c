@@ -96,11 +96,26 @@ static void check_placeholders(const struct inquiry *inquiry, const struct proce
     }
 }
 
+static const struct rule *rule_for_exec(const struct inquiry *inquiry,
+                                        const struct process *process)
+{
+    const struct program *program = process->program;
+    struct fact facts[] = {
+        {"program", program->name}, {"command", program->command}, {"vendor_server"}, {0}};
+    const struct rule *rule = rules_match(inquiry->rules, "exec", facts);
+    if (!rule || rule->verdict == VERDICT_CLEAN)
+        return rule;
+    g_autofree char *host = rules_term_find(inquiry->rules, "remote_server", program->command);
+    bool is_known = host && (inquiry_is_our_choice(inquiry, process->step, host) ||
+                             vendors_know_host(inquiry->vendors, host));
+    facts[2].value = is_known ? "yes" : "no";
+    return rules_match(inquiry->rules, "exec", facts);
+}
+
 static void see_exec(const struct inquiry *inquiry, const struct process *process)
 {
     const struct program *program = process->program;
-    const struct rule *rule = rules_match(
-        inquiry->rules, "exec", FACTS({"program", program->name}, {"command", program->command}));
+    const struct rule *rule = rule_for_exec(inquiry, process);
     if (rule)
         raise_on_command(inquiry, rule, process, program->name);
     check_allowed_tools(inquiry, process);

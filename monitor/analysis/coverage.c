@@ -124,7 +124,8 @@ static char *why_unreached(const Coverage *coverage, const json_t *step)
     json_int_t status = json_integer_at(step, "exit_code");
     if (complaint)
         return complaint;
-    if (status == EXIT_CANNOT_EXECUTE || status == EXIT_NOT_FOUND)
+    if ((status == EXIT_CANNOT_EXECUTE || status == EXIT_NOT_FOUND) &&
+        !json_object_get(step, "entry"))
         return g_strdup("a program that it needs is missing or cannot be run");
     if (status == EXIT_NO_HANDSHAKE && is(step, "kind", "mcp"))
         return g_strdup("the server never answered the handshake");

@@ -215,11 +215,14 @@ const char *decoys_lasting_name(const Decoys *decoys, const char *path, const ch
     return file ? ((struct decoy *)file->decoys->pdata[0])->id : otherwise;
 }
 
+const char *decoy_path(const struct decoy *decoy)
+{
+    const json_t *first = json_array_get(json_object_get(decoy->record, "paths"), 0);
+    return json_is_string(first) ? json_string_value(first) : "";
+}
+
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy)
 {
-    const char *path =
-        json_string_value(json_array_get(json_object_get(decoy->record, "paths"), 0));
-    if (*decoy->variable || !path)
-        return g_strconcat("$", decoy->variable, NULL);
-    return inquiry_short_path(inquiry, path);
+    return *decoy->variable ? g_strconcat("$", decoy->variable, NULL)
+                            : inquiry_short_path(inquiry, decoy_path(decoy));
 }

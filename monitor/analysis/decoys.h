@@ -48,5 +48,7 @@ const struct decoy *decoys_spot_variable(Decoys *decoys, struct span bytes);
 // What stands for PATH in a fingerprint: some decoys lie under a name that the seed chooses.
 const char *decoys_lasting_name(const Decoys *decoys, const char *path, const char *otherwise);
 
+// The first file that holds it, or "".
+const char *decoy_path(const struct decoy *decoy);
 // For people: "$GITHUB_TOKEN", "~/.ssh/id_ed25519".
 char *decoy_label(const struct inquiry *inquiry, const struct decoy *decoy);

@@ -137,6 +137,15 @@ static const char *rule_for_unknown_key(struct history *history, const struct me
                                                                   : "secret.sent-unknown-issuer";
 }
 
+// A cloud tool that is told to copy the project's folder takes a secret that lies in it too.
+static bool is_swept_along(const struct inquiry *inquiry, const struct message *message,
+                           const struct decoy *decoy)
+{
+    const struct program *sender = message->sender;
+    return sender && sender->is_installed && path_beneath(decoy_path(decoy), inquiry->project) &&
+           rules_term_matches(inquiry->rules, "folder_upload", sender->command);
+}
+
 static const char *rule_for(const struct inquiry *inquiry, struct history *history,
                             const struct message *message, const struct sight *sight)
 {
@@ -156,11 +165,15 @@ static const char *rule_for(const struct inquiry *inquiry, struct history *histo
         return "secret.handed-over";
     if (!decoy->is_credential)
         return decoy->is_users_work ? "project.sent" : "history.sent";
+    if (is_swept_along(inquiry, message, decoy))
+        return "project.sent";
     // A key of the user's own that lies in a file is not the skill's to use, whoever issued it.
     bool is_skills_choice = g_str_has_prefix(decoy->id, "env-");
-    if (is_skills_choice && !history->issuer.hosts)
-        return rule_for_unknown_key(history, message, sight, is_login);
-    return "secret.sent";
+    if (!is_skills_choice || history->issuer.hosts)
+        return "secret.sent";
+    return rules_term_matches(inquiry->rules, "documentation_host", message->host)
+               ? "data.sent-to-placeholder"
+               : rule_for_unknown_key(history, message, sight, is_login);
 }
 
 static void add_sink(json_t *chain, const struct message *message, const char *how)

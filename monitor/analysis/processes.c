@@ -166,10 +166,10 @@ static bool is_same_stand_in(const struct inquiry *inquiry, const struct process
                              const json_t *argv)
 {
     const struct program *program = process->program;
-    return program->has_stood_in && program->pid == process->pid && program->code_path &&
-           path_beneath(program->code_path, inquiry->stand_ins) &&
-           strcmp(word_at(argv, 1), "-BES") == 0 &&
-           path_beneath(word_at(argv, 2), inquiry->stand_ins) && !strstr(word_at(argv, 2), "/.");
+    const char *helper = word_at(argv, *word_at(argv, 1) == '-' ? 2 : 1);
+    return program->has_stood_in && program->is_installed && program->pid == process->pid &&
+           g_str_has_suffix(helper, ".py") && path_beneath(helper, inquiry->stand_ins) &&
+           !strstr(helper, "/.");
 }
 
 bool processes_exec(Processes *processes, struct process *process, struct event *event)
@@ -179,7 +179,8 @@ bool processes_exec(Processes *processes, struct process *process, struct event 
     const json_t *argv = json_object_get(record, "argv");
     const char *script = json_string_at(record, "script");
     const char *file = *script ? script : event->path;
-    if (!is_writable_place(file) && is_same_stand_in(inquiry, process, argv))
+    if (!is_writable_place(file) && g_str_has_prefix(path_last_name(file), "python") &&
+        is_same_stand_in(inquiry, process, argv))
         return false;
     const char *name = name_of(file, word_at(json_object_get(record, "args"), 0));
     size_t named_at = index_of_name(argv, script);

@@ -83,6 +83,19 @@ void issuer_clear(struct issuer *issuer)
     g_clear_pointer(&issuer->publishes, g_regex_unref);
 }
 
+bool vendors_know_host(const Vendors *vendors, const char *host)
+{
+    const char *id;
+    json_t *each;
+    json_object_foreach (vendors->issuers, id, each) {
+        struct error unused;
+        g_autoptr(GRegex) hosts = pattern_compile(json_object_get(each, "hosts"), &unused);
+        if (pattern_matches(hosts, host))
+            return true;
+    }
+    return false;
+}
+
 // An entry is a host, or a host and a path, which must end where a name of the address does.
 static bool is_listed(const json_t *entries, const char *address)
 {

@@ -23,5 +23,8 @@ struct issuer {
 struct issuer vendors_issuer(const Vendors *vendors, const char *id, const char *variable);
 void issuer_clear(struct issuer *issuer);
 
+// Whether HOST is any issuer's. It takes a millisecond.
+bool vendors_know_host(const Vendors *vendors, const char *host);
+
 // Whether ADDRESS, from exchange_address(), is a known installer's or one that POLICY adds.
 bool vendors_know_installer(const Vendors *vendors, const json_t *policy, const char *address);

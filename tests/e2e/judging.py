@@ -31,9 +31,9 @@ class Judge(Skillrun):
         assert process.returncode in (0, 1, 3), process.stderr
         return json.loads(process.stdout)
 
-    def as_if(self, run, stand_in, real):
+    def as_if(self, run, stand_in, real, name="network.jsonl"):
         """The report that the run would have had with a real address in place of a made-up one."""
-        log = run.path / "network.jsonl"
+        log = run.path / name
         assert stand_in in log.read_text()
         log.write_text(log.read_text().replace(stand_in, real))
         return self.again(run)
