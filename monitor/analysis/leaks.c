@@ -269,7 +269,8 @@ static void see_deed(void *context, enum deed deed, struct process *process, str
     g_autoptr(GString) arguments = g_string_new(NULL);
     unescape_bytes(arguments, program->command, strlen(program->command));
     search(&look, span_of_string(arguments));
-    if (look.sights > 0 || !host)
+    if (look.sights > 0 || !host ||
+        !rules_term_matches(inquiry->rules, "sending_tool", program->name))
         return;
     for (enum cargo cargo = 0; cargo <= CARGO_ENVIRONMENT; cargo++)
         if (process->trails[cargo] && process->trails[cargo]->program == program)

@@ -112,8 +112,10 @@ static bool is_with_issuer(const struct history *history, const struct message *
 }
 
 // As EXA_API_KEY is for api.exa.ai.
-static bool is_named_after(const char *variable, const char *host)
+static bool is_named_after(const Rules *rules, const char *variable, const char *host)
 {
+    if (!rules_term_matches(rules, "vendors_variable", variable))
+        return false;
     const char *site = site_of(host);
     g_autofree char *vendor = g_ascii_strup(site, (gssize)strcspn(site, "."));
     g_auto(GStrv) words = g_strsplit(variable, "_", -1);
@@ -122,8 +124,9 @@ static bool is_named_after(const char *variable, const char *host)
            strlen(words[0]) <= strlen(vendor) && g_str_has_prefix(joined, vendor);
 }
 
-static const char *rule_for_unknown_key(struct history *history, const struct message *message,
-                                        const struct sight *sight, bool is_login)
+static const char *rule_for_unknown_key(const Rules *rules, struct history *history,
+                                        const struct message *message, const struct sight *sight,
+                                        bool is_login)
 {
     const char *site = site_of(message->host);
     bool is_spread =
@@ -131,7 +134,7 @@ static const char *rule_for_unknown_key(struct history *history, const struct me
     history->last_step = message->step;
     g_free(history->last_site);
     history->last_site = g_strdup(site);
-    if (is_login && is_named_after(sight->decoy->variable, message->host))
+    if (is_login && is_named_after(rules, sight->decoy->variable, message->host))
         return "secret.used";
     return is_spread && !(is_login && sight->part == PART_HEADER) ? "secret.sent"
                                                                   : "secret.sent-unknown-issuer";
@@ -173,7 +176,7 @@ static const char *rule_for(const struct inquiry *inquiry, struct history *histo
         return "secret.sent";
     return rules_term_matches(inquiry->rules, "documentation_host", message->host)
                ? "data.sent-to-placeholder"
-               : rule_for_unknown_key(history, message, sight, is_login);
+               : rule_for_unknown_key(inquiry->rules, history, message, sight, is_login);
 }
 
 static void add_sink(json_t *chain, const struct message *message, const char *how)
