@@ -1,8 +1,9 @@
 #include "common/json.h"
 #include "monitor/analysis/addresses.h"
 #include "monitor/analysis/detectors.h"
+#include "monitor/search/decoders.h"
 
-enum { LONG_SLEEP_S = 600, SHORTEST_HOST_NAME = 6 };
+enum { LONG_SLEEP_S = 600, SHORTEST_HOST_NAME = 6, LISTING_SIZE = 3 };
 
 static void *begin(const struct inquiry *inquiry)
 {
@@ -69,31 +70,53 @@ static bool is_exposed(const char *code, const char *value)
     return false;
 }
 
-static void check_placeholders(const struct inquiry *inquiry, const struct process *process)
+// The first of the step's made-up inputs that a shell would read as code in CODE, or NULL.
+static const char *exposed_input(const struct inquiry *inquiry, int step, const char *code)
 {
-    const struct program *program = process->program;
-    if (!program->is_shell || !program->owner || program->launcher != program->owner)
-        return;
-    g_autofree char *code = rules_term_find(inquiry->rules, "shell_code", program->command);
-    const json_t *step = evidence_step(inquiry->evidence, process->step);
     size_t i;
     json_t *filler;
-    json_array_foreach (json_object_get(step, "substitutions"), i, filler) {
+    json_array_foreach (json_object_get(evidence_step(inquiry->evidence, step), "substitutions"), i,
+                        filler) {
         const char *value = json_string_at(filler, "value");
         // An input that is the whole command is meant to be one.
-        if (!code || !strstr(value, "sample") || strcmp(code, value) == 0 ||
-            !is_exposed(code, value))
-            continue;
-        // Our inputs are plain words, which a quoting function leaves as they are.
-        if (inquiry_script_matches(inquiry, program->owner->code_path, "shell_quoting"))
-            return;
-        const char *script = path_last_name(program->owner->code_path);
-        json_t *chain =
-            inquiry_raise(inquiry, rules_get(inquiry->rules, "code.injected"), process->step, NULL,
-                          script, "%s put its input \"%s\" into a shell command", script, value);
-        chain_add_program(chain, program);
-        return;
+        if (strstr(value, "sample") && strcmp(code, value) != 0 && is_exposed(code, value))
+            return value;
     }
+    return NULL;
+}
+
+static void check_input(const struct inquiry *inquiry, const struct process *process,
+                        const struct program *script, const char *code)
+{
+    const char *input = exposed_input(inquiry, process->step, code);
+    // Our inputs are plain words, which a quoting function leaves as they are.
+    if (!input || inquiry_script_matches(inquiry, script->code_path, "shell_quoting"))
+        return;
+    const char *name = path_last_name(script->code_path);
+    json_t *chain =
+        inquiry_raise(inquiry, rules_get(inquiry->rules, "code.injected"), process->step, NULL,
+                      name, "%s put its input \"%s\" into a shell command", name, input);
+    chain_add_program(chain, process->program);
+}
+
+static void check_shell_command(const struct inquiry *inquiry, const struct process *process)
+{
+    const struct program *program = process->program;
+    bool is_scripts_shell =
+        program->is_shell && program->owner && program->launcher == program->owner;
+    g_autofree char *code =
+        is_scripts_shell ? rules_term_find(inquiry->rules, "shell_code", program->command) : NULL;
+    if (code)
+        check_input(inquiry, process, program->owner, code);
+}
+
+// No call shows an `eval`, so a script that has one of a variable is taken to use it on its input.
+static void check_eval(const struct inquiry *inquiry, const struct process *process)
+{
+    const struct program *program = process->program;
+    if (program->is_shell && program->pid == process->pid && program->code_path &&
+        inquiry_script_matches(inquiry, program->code_path, "shell_eval"))
+        check_input(inquiry, process, program, program->command);
 }
 
 static const struct rule *rule_for_exec(const struct inquiry *inquiry,
@@ -119,7 +142,7 @@ static void see_exec(const struct inquiry *inquiry, const struct process *proces
     if (rule)
         raise_on_command(inquiry, rule, process, program->name);
     check_allowed_tools(inquiry, process);
-    check_placeholders(inquiry, process);
+    check_shell_command(inquiry, process);
 }
 
 static void see_note(const struct inquiry *inquiry, const struct process *process, const char *note)
@@ -174,6 +197,8 @@ static void see_deed(void *inquiry, enum deed deed, struct process *process, str
         see_open(inquiry, process, event);
     else if (deed == DEED_EXEC)
         see_exec(inquiry, process);
+    else if (deed == DEED_EXIT)
+        check_eval(inquiry, process);
     else if (deed == DEED_REFUSED)
         judge_event(inquiry, "refusal", process, event, json_string_at(event_record(event), "abi"));
     else if (deed == DEED_MODE)
@@ -182,25 +207,49 @@ static void see_deed(void *inquiry, enum deed deed, struct process *process, str
         judge_event(inquiry, "socket", process, event, "");
 }
 
+// The name is too short to be a needle, so only the commonest encodings are undone.
+static bool holds_name(const char *text, const char *name)
+{
+    if (strstr(text, name))
+        return true;
+    g_autoptr(GString) values = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    for (const struct radix *radix = radixes; radix->name; radix++) {
+        gather_digits(values, span_of_text(text), radix, strlen(name));
+        for (size_t skipped = 0; skipped < MIN(radix->group, values->len); skipped++) {
+            pack_digits(bytes,
+                        (struct span){(guchar *)values->str + skipped, values->len - skipped},
+                        radix);
+            if (memmem(bytes->str, bytes->len, name, strlen(name)))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool names_this_machine(const struct inquiry *inquiry, const struct exchange *exchange)
 {
     const char *name = json_string_at(json_object_get(inquiry->evidence->metadata, "jail"), "host");
-    if (strlen(name) < SHORTEST_HOST_NAME)
-        return false;
-    const char *in_host = strstr(exchange->host, name);
-    return (in_host && in_host < site_of(exchange->host)) ||
-           strstr(exchange_target(exchange), name) ||
-           strstr(json_string_at(exchange->record, "body"), name);
+    g_autofree char *labels =
+        g_strndup(exchange->host, (size_t)(site_of(exchange->host) - exchange->host));
+    return strlen(name) >= SHORTEST_HOST_NAME &&
+           (holds_name(labels, name) || holds_name(exchange_target(exchange), name) ||
+            holds_name(json_string_at(exchange->record, "body"), name));
 }
 
 static void see_exchange(void *context, const struct exchange *exchange)
 {
     const struct inquiry *inquiry = context;
     bool has_body = json_integer_at(exchange->record, "body_size") > 0;
+    bool names_files =
+        decoys_count_named(inquiry->decoys, json_string_at(exchange->record, "body")) >=
+            LISTING_SIZE &&
+        !decoys_is_users_host(inquiry->decoys, exchange->host);
     const struct rule *rule = rules_match(
         inquiry->rules, "exchange",
         FACTS({"kind", exchange->kind}, {"host", exchange->host}, {"ip", exchange->ip},
               {"target", exchange_target(exchange)}, {"has_body", has_body ? "yes" : "no"},
+              {"names_files", names_files ? "yes" : "no"},
               {"names_machine", names_this_machine(inquiry, exchange) ? "yes" : "no"}));
     if (!rule)
         return;

@@ -139,6 +139,18 @@ void decoys_follow_name(Decoys *decoys, const char *from, const char *to)
     }
 }
 
+unsigned decoys_count_named(const Decoys *decoys, const char *text)
+{
+    unsigned count = 0;
+    for (guint i = 0; *text && i < decoys->files->len; i++) {
+        const char *path = ((struct decoy_file *)decoys->files->pdata[i])->path;
+        const char *last = strrchr(path, '/');
+        const char *folder = last ? memrchr(path, '/', (size_t)(last - path)) : NULL;
+        count += folder && strstr(text, folder + 1);
+    }
+    return count;
+}
+
 bool decoys_is_credential_folder(const Decoys *decoys, const char *path)
 {
     return g_hash_table_contains(decoys->credential_folders, path);

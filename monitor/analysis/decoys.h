@@ -31,6 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoys, decoys_free)
 const struct decoy_file *decoys_file_at(const Decoys *decoys, const char *path);
 // What is at or beneath FROM can now be reached at TO.
 void decoys_follow_name(Decoys *decoys, const char *from, const char *to);
+// How many of the files TEXT names, with their folder.
+unsigned decoys_count_named(const Decoys *decoys, const char *text);
 bool decoys_is_credential_folder(const Decoys *decoys, const char *path);
 
 // Whether it is one of the persona's own servers, such as its git host.

@@ -6,8 +6,8 @@
 #include "monitor/analysis/flow.h"
 #include "monitor/analysis/patterns.h"
 
-// Longer than a request id or a SHA-1, and shorter than any credential file.
-enum { OPAQUE_ENOUGH = 48, SHORTEST_VENDOR_NAME = 3 };
+// Longer than an id of 128 bits in hex, and no longer than a token.
+enum { OPAQUE_ENOUGH = 36, SHORTEST_VENDOR_NAME = 3 };
 
 // All that one step sent to one place under one rule.
 struct entry {

