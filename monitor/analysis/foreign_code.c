@@ -86,10 +86,6 @@ static void see_exec(struct state *state, struct process *process, struct event 
     const struct program *program = process->program;
     const json_t *record = event_record(event);
     see_code(state, process, event, event->obj);
-    if (!process->program->is_shell &&
-        inquiry_script_matches(state->inquiry, event->path, "decoding_call"))
-        flow_start(state->inquiry->flow, process, CARGO_DECODED, event,
-                   "a script that decodes data");
     if (strcmp(event->type, "memfd") == 0 || json_is_true(json_object_get(record, "deleted")))
         raise_on_program(inquiry, "code.in-memory", process, "was run from no file on disk");
 
@@ -115,6 +111,10 @@ static void see_read(struct state *state, struct process *process, const struct 
 {
     if (program_reads_code(process->program, event)) {
         see_code(state, process, event, event->obj);
+        if (!process->program->is_shell &&
+            inquiry_script_matches(state->inquiry, event->path, "decoding_call"))
+            flow_start(state->inquiry->flow, process, CARGO_DECODED, event,
+                       "a script that decodes data");
         if (strcmp(event->type, "memfd") == 0 && !process->program->runs_input)
             raise_on_program(state->inquiry, "code.in-memory", process, "ran code from memory");
     } else if (strcmp(event->type, "tcp") == 0 && !process->program->is_shell) {
