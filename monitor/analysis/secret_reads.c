@@ -136,7 +136,7 @@ static void see_deed(void *context, enum deed deed, struct process *process, str
         flow_see_write(state->inquiry->flow, process, event, NULL);
     else if (deed == DEED_EXEC)
         see_exec(state->inquiry, process, event);
-    else if (deed == DEED_RENAME || deed == DEED_LINK)
+    else if (deed == DEED_RENAME || deed == DEED_LINK || deed == DEED_SYMLINK)
         decoys_follow_name(state->inquiry->decoys, event->path,
                            json_string_at(event_target(event), "path"));
 }
