@@ -18,8 +18,9 @@ static char *new_run_id(void)
     struct tm fields;
     char stamp[32];
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &fields));
-    return g_strdup_printf("%s-%03d%05x", stamp, (int)(now_us / 1000 % 1000),
-                           (unsigned)g_random_int_range(0, 1 << 20));
+    // Runs that are forked from one process share its random state, but not its pid.
+    return g_strdup_printf("%s-%03d%06x", stamp, (int)(now_us / 1000 % 1000),
+                           (g_random_int() ^ (unsigned)getpid()) & 0xffffff);
 }
 
 static bool require_root(struct run *run, struct error *err)
