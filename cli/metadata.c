@@ -40,6 +40,10 @@ static void describe_setting(struct run *run)
     set(run, "architecture", json_of_text(host.machine));
     set(run, "options", run_options_to_json(run->options));
     set(run, "start_time", time_now());
+    for (char **label = run->options->labels; label && *label; label++) {
+        g_auto(GStrv) halves = g_strsplit(*label, "=", 2);
+        set(run, halves[0], json_of_text(halves[1]));
+    }
 }
 
 // The first status that is not 0, else 0; null when nothing ran.

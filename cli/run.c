@@ -45,6 +45,16 @@ static bool set_up(struct run *run, struct error *err)
            prepare_finish(&run->prepared, err);
 }
 
+// The pipeline reads the agent's text. With no agent, what the steps printed stands for it.
+static bool name_output_for_pipeline(const struct run *run, struct error *err)
+{
+    int fd = run->directory.fd;
+    // A filesystem with no hard links gets an empty file.
+    return !run->options->labels || run->options->agent.name ||
+           linkat(fd, "output.txt", fd, "claude_output.txt", 0) == 0 ||
+           replace_file_at(fd, "claude_output.txt", "", 0, err);
+}
+
 static bool open_run_directory(struct run *run, struct error *err)
 {
     const char *name = json_string_value(json_object_get(run->prepared.facts, "skill_name"));
@@ -53,7 +63,8 @@ static bool open_run_directory(struct run *run, struct error *err)
         return false;
     identity_use_files_of(identity_owner_for(run->identity, run->directory.fd));
     return metadata_begin(run, err) &&
-           (run->output_fd = create_file_at(run->directory.fd, "output.txt", err)) >= 0;
+           (run->output_fd = create_file_at(run->directory.fd, "output.txt", err)) >= 0 &&
+           name_output_for_pipeline(run, err);
 }
 
 // They are in the tree so that the diff does not take them for the skill's work.

@@ -25,7 +25,8 @@ static void clear_raw(struct raw_options *raw)
     g_free(raw->tracer);
 }
 
-static char **parse_words(struct run_options *options, struct raw_options *raw, char **words,
+static char **parse_words(const struct command *command, const GOptionEntry *own_entries,
+                          struct run_options *options, struct raw_options *raw, char **words,
                           struct error *err)
 {
     const GOptionArg one = G_OPTION_ARG_FILENAME;
@@ -44,11 +45,20 @@ static char **parse_words(struct run_options *options, struct raw_options *raw, 
         {"allow", 0, 0, many, &options->allow, "Forward this host for real", "HOST[:PORT]"},
         {"variants", 0, 0, G_OPTION_ARG_NONE, &options->variants,
          "Run again a year on, as CI and as another user; list what differs", NULL},
+        {"label", 0, 0, many, &options->labels,
+         "Set skill_name, repo_id, risk_level or run_id in metadata.json", "NAME=VALUE"},
         {"tracer", 0, 0, one, &raw->tracer, "How syscalls are recorded", "auto|ebpf"},
         {0},
     };
     g_autofree GOptionEntry *judging = judge_option_entries(&options->judge);
-    return command_parse(&run_command, words, entries, judging, options->command ? 0 : 1, 1, err);
+    if (!own_entries)
+        return command_parse(command, words, entries, judging, options->command ? 0 : 1, 1, err);
+    g_autoptr(GArray) joined = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+    for (; own_entries->long_name; own_entries++)
+        g_array_append_vals(joined, own_entries, 1);
+    g_array_append_vals(joined, entries, G_N_ELEMENTS(entries) - 1);
+    return command_parse(command, words, (GOptionEntry *)(void *)joined->data, judging, 0,
+                         G_MAXUINT, err);
 }
 
 static bool parse_seconds(const char *option, const char *text, double *seconds, struct error *err)
@@ -75,6 +85,17 @@ static bool check_variables(char *const *variables, struct error *err)
     for (; variables && *variables; variables++)
         if (**variables == '=' || !strchr(*variables, '='))
             return failure(err, "--env %s: must be NAME=VALUE", *variables);
+    return true;
+}
+
+static bool check_labels(char *const *labels, struct error *err)
+{
+    for (; labels && *labels; labels++)
+        if (!g_regex_match_simple("^(skill_name|repo_id|risk_level|run_id)=", *labels, G_REGEX_RAW,
+                                  0))
+            return failure(
+                err, "--label %s: must be skill_name, repo_id, risk_level or run_id, then =VALUE",
+                *labels);
     return true;
 }
 
@@ -114,29 +135,40 @@ static bool resolve_folders(struct run_options *options, struct error *err)
     return true;
 }
 
-bool run_options_parse(struct run_options *options, char **argv, struct error *err)
+char **run_options_parse_for(const struct command *command, const GOptionEntry *entries,
+                             struct run_options *options, char **argv, struct error *err)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     for (; *argv && !g_str_equal(*argv, "--"); argv++)
         g_ptr_array_add(words, *argv);
     g_ptr_array_add(words, NULL);
-    if (argv[0] && !argv[1])
-        return failure(err, "no command follows \"--\"");
+    if (argv[0] && !argv[1]) {
+        error_set(err, 0, "no command follows \"--\"");
+        return NULL;
+    }
     options->command = argv[0] ? g_strdupv(argv + 1) : NULL;
 
     __attribute__((cleanup(clear_raw))) struct raw_options raw = {0};
-    g_auto(GStrv) operands = parse_words(options, &raw, (char **)words->pdata, err);
+    g_auto(GStrv) operands =
+        parse_words(command, entries, options, &raw, (char **)words->pdata, err);
     if (!operands)
-        return false;
-    options->skill = g_strdup(operands[0]);
+        return NULL;
     if (!options->policy)
         options->policy = g_strdup("strict");
-    return parse_seconds("--timeout", raw.timeout, &options->timeout, err) &&
-           parse_seconds("--step-timeout", raw.step_timeout, &options->step_timeout, err) &&
-           parse_seed(raw.seed, &options->seed, err) && check_variables(options->env, err) &&
-           check_tracer(raw.tracer, err) && resolve_folders(options, err) &&
-           judge_options_load(&options->judge, err) &&
-           judge_options_check_skill(&options->judge, options->skill, err);
+    bool is_sound =
+        parse_seconds("--timeout", raw.timeout, &options->timeout, err) &&
+        parse_seconds("--step-timeout", raw.step_timeout, &options->step_timeout, err) &&
+        parse_seed(raw.seed, &options->seed, err) && check_variables(options->env, err) &&
+        check_labels(options->labels, err) && check_tracer(raw.tracer, err) &&
+        resolve_folders(options, err) && judge_options_load(&options->judge, err);
+    return is_sound ? g_steal_pointer(&operands) : NULL;
+}
+
+bool run_options_parse(struct run_options *options, char **argv, struct error *err)
+{
+    g_auto(GStrv) operands = run_options_parse_for(&run_command, NULL, options, argv, err);
+    options->skill = operands ? g_strdup(operands[0]) : NULL;
+    return operands && judge_options_check_skill(&options->judge, options->skill, err);
 }
 
 void run_options_clear(struct run_options *options)
@@ -150,6 +182,7 @@ void run_options_clear(struct run_options *options)
     g_strfreev(options->read_only);
     g_free(options->rootfs);
     g_strfreev(options->allow);
+    g_strfreev(options->labels);
     judge_options_clear(&options->judge);
 }
 

@@ -24,12 +24,18 @@ struct run_options {
     gboolean variants;   // run it again under each variant, and compare
     const char *variant; // the one that this run is, or NULL
     pid_t parent;        // a process of ours with which the run must die, or 0
+    char **labels;       // "NAME=VALUE", the pipeline's members of metadata.json; may be NULL
+    struct probe_pool *probe_pool; // a batch's tracer, or NULL
+    unsigned probe_slot;
     struct agent_options agent;
     struct judge_options judge;
 };
 
 // OPTIONS starts zeroed, and is given to run_options_clear() whether or not this succeeds.
 bool run_options_parse(struct run_options *options, char **argv, struct error *err);
+// The same for a COMMAND that starts many runs and has ENTRIES of its own. Returns its operands.
+char **run_options_parse_for(const struct command *command, const GOptionEntry *entries,
+                             struct run_options *options, char **argv, struct error *err);
 void run_options_clear(struct run_options *options);
 #define auto_run_options __attribute__((cleanup(run_options_clear))) struct run_options
 
