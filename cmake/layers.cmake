@@ -28,6 +28,15 @@ function(use_packages target)
   endforeach()
 endfunction()
 
+# Links libraries in statically. Each shared one costs every command, and every fork, time even when
+# it is not used; the shared libarchive alone brings in libxml2, ICU and the C++ library.
+function(use_static_libraries target)
+  foreach(name ${ARGN})
+    find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+    target_link_libraries(${target} PUBLIC ${${name}_library})
+  endforeach()
+endfunction()
+
 # Adds each folder beneath the current one that has a CMakeLists.txt.
 function(add_parts)
   file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,12 +1,7 @@
 add_folder_sources(sandbox)
-use_packages(sandbox libssl libarchive zlib)
-
-# Each shared library costs every command a tenth of a millisecond or more, even when it is not used.
-foreach(name event_core http_parser nftnl brotlidec brotlicommon resolv)
-  find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
-  target_link_libraries(sandbox PUBLIC ${${name}_library})
-endforeach()
-use_packages(sandbox libmnl)
+use_static_libraries(sandbox archive bz2 lzma event_core http_parser nftnl brotlidec brotlicommon
+                     resolv)
+use_packages(sandbox libssl zlib libmnl)
 
 # A program of its own, so that no other process links libcurl.
 file(GLOB helper_sources CONFIGURE_DEPENDS helper/*.c)

@@ -2,35 +2,18 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <string.h>
 
 #include "sandbox/skill/text.h"
 
-// A function of the library that archive_load_library() loaded.
-#define LIB(function) ((__typeof__(&(function)))dlsym(RTLD_DEFAULT, #function))
-
 enum { BLOCK_BYTES = 64 * 1024 };
 
 typedef struct archive Archive;
-
-static void close_archive(Archive *archive)
-{
-    LIB(archive_read_free)(archive);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, close_archive)
-
-bool archive_load_library(struct error *err)
-{
-    if (dlopen("libarchive.so.13", RTLD_NOW | RTLD_GLOBAL))
-        return true;
-    error_set(err, 0, "cannot read archives: %s", dlerror());
-    return with_remedy(err, "install libarchive, or unpack the skill and name its folder");
-}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
 
 static bool refuse_damaged(Archive *archive, struct error *err)
 {
-    const char *cause = LIB(archive_error_string)(archive);
+    const char *cause = archive_error_string(archive);
     error_set(err, 0, "cannot read it as a zip or tar archive: %s", cause ? cause : "damaged");
     return with_remedy(err, "name a skill's folder, its SKILL.md, or a whole archive of it");
 }
@@ -46,7 +29,7 @@ static GBytes *read_data(Archive *archive, struct allowance *allowance, struct e
 {
     g_autoptr(GByteArray) data = g_byte_array_new();
     guint8 block[BLOCK_BYTES];
-    for (la_ssize_t count; (count = LIB(archive_read_data)(archive, block, sizeof block)) != 0;) {
+    for (la_ssize_t count; (count = archive_read_data(archive, block, sizeof block)) != 0;) {
         if (count < 0 ? !refuse_damaged(archive, err)
                       : !allowance_spend(allowance, 0, (size_t)count, err))
             return NULL;
@@ -70,10 +53,10 @@ static GBytes *share_content(const Tree *tree, const char *name, struct allowanc
 static bool add_entry(Tree *tree, Archive *archive, struct archive_entry *header,
                       struct allowance *allowance, struct error *err)
 {
-    const char *name = LIB(archive_entry_pathname)(header);
-    const char *hard_link = LIB(archive_entry_hardlink)(header);
-    const char *target = LIB(archive_entry_symlink)(header);
-    mode_t mode = LIB(archive_entry_mode)(header);
+    const char *name = archive_entry_pathname(header);
+    const char *hard_link = archive_entry_hardlink(header);
+    const char *target = archive_entry_symlink(header);
+    mode_t mode = archive_entry_mode(header);
     if (!name)
         return failure(err, "it has an entry whose name cannot be read");
     if (hard_link)
@@ -90,20 +73,20 @@ static bool add_entry(Tree *tree, Archive *archive, struct archive_entry *header
         tree_add(tree, path, mode | (S_ISDIR(mode) ? 0700 : 0600), content, err);
     if (!entry)
         return with_remedy(err, "do not unpack this archive: no skill needs such an entry");
-    entry->mtime = LIB(archive_entry_mtime)(header);
+    entry->mtime = archive_entry_mtime(header);
     return allowance_spend(allowance, MAX(tree->entries->len - before, 1), 0, err);
 }
 
 static Archive *open_archive(int fd, struct error *err)
 {
-    g_autoptr(Archive) archive = LIB(archive_read_new)();
-    LIB(archive_read_support_format_zip)(archive);
-    LIB(archive_read_support_format_tar)(archive);
-    LIB(archive_read_support_filter_gzip)(archive);
-    LIB(archive_read_support_filter_bzip2)(archive);
-    LIB(archive_read_support_filter_xz)(archive);
-    LIB(archive_read_support_filter_zstd)(archive);
-    if (LIB(archive_read_open_fd)(archive, fd, BLOCK_BYTES) == ARCHIVE_OK)
+    g_autoptr(Archive) archive = archive_read_new();
+    archive_read_support_format_zip(archive);
+    archive_read_support_format_tar(archive);
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    if (archive_read_open_fd(archive, fd, BLOCK_BYTES) == ARCHIVE_OK)
         return g_steal_pointer(&archive);
     refuse_damaged(archive, err);
     return NULL;
@@ -115,7 +98,7 @@ Tree *archive_to_tree(int fd, struct allowance allowance, struct error *err)
     g_autoptr(Tree) tree = tree_new();
     while (archive) {
         struct archive_entry *header;
-        int status = LIB(archive_read_next_header)(archive, &header);
+        int status = archive_read_next_header(archive, &header);
         if (status == ARCHIVE_EOF)
             return g_steal_pointer(&tree);
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN

@@ -94,5 +94,5 @@ bool source_confine(const struct skill_source *source, const struct identity *id
                     struct error *err)
 {
     struct confinement confinement = {identity, source->is_archive ? -1 : source->fd};
-    return (!source->is_archive || archive_load_library(err)) && worker_confine(&confinement, err);
+    return worker_confine(&confinement, err);
 }
