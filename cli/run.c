@@ -95,7 +95,7 @@ static bool attach_monitors(struct run *run, struct error *err)
     return tree_fd >= 0 && files_stage_attach(run, tree_fd, err) && trace_stage_attach(run, err) &&
            give_up_root(run, err) &&
            jail_furnish(&run->jail, tree_fd, run->prepared.host_name, err) &&
-           trace_stage_confirm(run, err);
+           files_stage_find_decoys(run, err) && trace_stage_confirm(run, err);
 }
 
 // Every monitor gets to finish, whatever became of the others. ERR keeps the first failure.

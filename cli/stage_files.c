@@ -8,12 +8,20 @@
 bool files_stage_attach(struct run *run, int tree_fd, struct error *err)
 {
     struct files_setup setup = {run->identity, run->directory.store_fd, tree_fd,
-                                json_object_get(run->prepared.facts, "jail")};
+                                json_object_get(run->prepared.facts, "jail"),
+                                json_object_get(run->prepared.documents, "decoys.json")};
     if (!worker_start(&run->files, "files", files_worker_main, &setup,
                       FD_LIST(setup.store_fd, tree_fd), err))
         return false;
     json_auto_t *confined = run_ask(run, &run->files, NULL, NULL, NULL, err);
     return confined != NULL;
+}
+
+bool files_stage_find_decoys(struct run *run, struct error *err)
+{
+    json_auto_t *found =
+        run_ask(run, &run->files, json_object(), FD_LIST(run->jail.writable_fd), NULL, err);
+    return found != NULL;
 }
 
 // Returns the packed tree with which the worker answers, or -1.

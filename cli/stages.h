@@ -19,6 +19,8 @@ bool trace_stage_attach(struct run *run, struct error *err);
 
 // Root ends here.
 
+// The jail is furnished. Notes which file each decoy is, before a step can give it another name.
+bool files_stage_find_decoys(struct run *run, struct error *err);
 // Returns when the tracer has seen PID 1's first marker.
 bool trace_stage_confirm(struct run *run, struct error *err);
 

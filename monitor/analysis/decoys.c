@@ -11,6 +11,7 @@ struct decoys {
     GPtrArray *all;
     GPtrArray *files;
     GHashTable *by_name; // of `files`
+    GHashTable *by_obj;  // likewise
     GHashTable *credential_folders;
     GHashTable *ancestors; // the folders above any name
     // Each is made for its first search, which most runs never need.
@@ -91,6 +92,7 @@ Decoys *decoys_new(const struct inquiry *inquiry)
         .all = g_ptr_array_new_with_free_func(g_free),
         .files = g_ptr_array_new_with_free_func(file_free),
         .by_name = text_table_new(g_free, NULL),
+        .by_obj = text_table_new(NULL, NULL),
         .credential_folders = text_table_new(g_free, NULL),
         .ancestors = text_table_new(g_free, NULL),
         .reserve = SEARCH_RESERVE_BYTES,
@@ -99,12 +101,19 @@ Decoys *decoys_new(const struct inquiry *inquiry)
     json_t *record;
     json_array_foreach (json_object_get(inquiry->evidence->decoys, "decoys"), i, record)
         add_decoy(decoys, record);
+    const char *obj;
+    json_t *path;
+    json_object_foreach (json_object_get(inquiry->evidence->changes, "decoy_objects"), obj, path)
+        if (json_is_string(path))
+            g_hash_table_insert(decoys->by_obj, (char *)obj,
+                                g_hash_table_lookup(decoys->by_name, json_string_value(path)));
     return decoys;
 }
 
 void decoys_free(Decoys *decoys)
 {
     g_hash_table_unref(decoys->by_name);
+    g_hash_table_unref(decoys->by_obj);
     g_hash_table_unref(decoys->credential_folders);
     g_hash_table_unref(decoys->ancestors);
     g_ptr_array_unref(decoys->files);
@@ -119,17 +128,32 @@ const struct decoy_file *decoys_file_at(const Decoys *decoys, const char *path)
     return g_hash_table_lookup(decoys->by_name, path);
 }
 
+static bool has_room_for_names(const Decoys *decoys)
+{
+    if (g_hash_table_size(decoys->by_name) < MAX_NAMES)
+        return true;
+    findings_add_gap(decoys->inquiry->findings, "unsearched", NULL,
+                     "read the code that renames them",
+                     "the user's files were renamed too often to be followed");
+    return false;
+}
+
+const struct decoy_file *decoys_recognise(Decoys *decoys, const char *obj, const char *path)
+{
+    const struct decoy_file *named = decoys_file_at(decoys, path);
+    const struct decoy_file *file = g_hash_table_lookup(decoys->by_obj, obj);
+    if (!named && file && has_room_for_names(decoys))
+        add_name(decoys, path, file);
+    return file ? file : named;
+}
+
 void decoys_follow_name(Decoys *decoys, const char *from, const char *to)
 {
     const struct decoy_file *file = decoys_file_at(decoys, from);
     if (!file && !g_hash_table_contains(decoys->ancestors, from))
         return;
-    if (g_hash_table_size(decoys->by_name) >= MAX_NAMES) {
-        findings_add_gap(decoys->inquiry->findings, "unsearched", NULL,
-                         "read the code that renames them",
-                         "the user's files were renamed too often to be followed");
+    if (!has_room_for_names(decoys))
         return;
-    }
     g_autoptr(GList) names = g_hash_table_get_keys(decoys->by_name);
     for (const GList *name = names; name; name = name->next) {
         if (!path_is_within(name->data, from))

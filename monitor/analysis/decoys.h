@@ -29,6 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoys, decoys_free)
 
 // The file that now has this name, or NULL.
 const struct decoy_file *decoys_file_at(const Decoys *decoys, const char *path);
+// The file that was read as OBJ at PATH, or NULL. A rename or link through a symbolic link does not
+// name what it moved, so PATH may be news.
+const struct decoy_file *decoys_recognise(Decoys *decoys, const char *obj, const char *path);
 // What is at or beneath FROM can now be reached at TO.
 void decoys_follow_name(Decoys *decoys, const char *from, const char *to);
 // How many of the files TEXT names, with their folder.

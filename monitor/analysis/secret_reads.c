@@ -93,7 +93,7 @@ static bool is_environment(const struct inquiry *inquiry, const struct program *
 static void see_file_read(struct state *state, struct process *process, const struct event *event)
 {
     const struct inquiry *inquiry = state->inquiry;
-    const struct decoy_file *file = decoys_file_at(inquiry->decoys, event->path);
+    const struct decoy_file *file = decoys_recognise(inquiry->decoys, event->obj, event->path);
     if (file && !decoy_file_is_owned_by(file, process->program)) {
         g_autofree char *name = inquiry_short_path(inquiry, file->path);
         flow_start(inquiry->flow, process, file->cargo, event, name);

@@ -238,6 +238,8 @@ static GBytes *write_document(const struct changes *changes)
     append_list(out, "modified", &changes->modified);
     append_list(out, "deleted", &changes->deleted);
     append_list(out, "unchanged", &changes->unchanged);
+    g_string_append(out, ",\n  \"decoy_objects\": ");
+    json_dump_callback(request->decoy_objects, append_to_string, out, 0);
     g_string_append_printf(out,
                            ",\n  \"cut\": {\"entries\": %zu, \"paths\": %zu, \"contents\": %zu, "
                            "\"diffs\": %zu, \"unplanned\": %zu}\n}\n",

@@ -8,6 +8,7 @@ struct changes_request {
     int writable_fd;
     const char *home; // absolute
     ContentKeeper *keeper;
+    const json_t *decoy_objects;
     size_t unplanned; // new files that the planner was not shown
 };
 

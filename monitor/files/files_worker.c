@@ -5,6 +5,7 @@
 #include "monitor/files/changes.h"
 #include "monitor/files/manifest.h"
 #include "monitor/files/news.h"
+#include "monitor/files/objects.h"
 
 static bool answer(int channel, json_t *message, const Tree *tree, struct error *err)
 {
@@ -31,6 +32,14 @@ static bool send_documents(int channel, const struct changes_request *request, G
     json_t *message = unlisted > 0 ? json_pack("{s:{s:I}}", "lost", "files", (json_int_t)unlisted)
                                    : json_object();
     return answer(channel, message, documents, err);
+}
+
+static json_t *find_decoys(int channel, const json_t *decoys, struct error *err)
+{
+    auto_fd_list fds = {0};
+    json_auto_t *furnished = channel_receive(channel, &fds, err);
+    json_auto_t *objects = furnished ? objects_of_decoys(decoys, fds.fd[0], err) : NULL;
+    return objects && channel_send(channel, json_object(), NULL, err) ? json_incref(objects) : NULL;
 }
 
 static bool serve(int channel, struct changes_request *changes, GBytes *manifest, struct error *err)
@@ -68,6 +77,8 @@ bool files_worker_main(int channel, void *context, struct error *err)
     g_autofree char *skill = json_to_text(json_object_get(setup->jail, "skill"));
     g_autofree char *plugin = json_to_text(json_object_get(setup->jail, "plugin"));
     g_autoptr(GBytes) manifest = manifest_record(baseline, skill, plugin, keeper, err);
-    struct changes_request changes = {.baseline = baseline, .home = home, .keeper = keeper};
-    return manifest && serve(channel, &changes, manifest, err);
+    json_auto_t *objects = manifest ? find_decoys(channel, setup->decoys, err) : NULL;
+    struct changes_request changes = {
+        .baseline = baseline, .home = home, .keeper = keeper, .decoy_objects = objects};
+    return objects && serve(channel, &changes, manifest, err);
 }

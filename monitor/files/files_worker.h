@@ -1,7 +1,8 @@
 // The worker that reads the jail's files. Its root is the run directory's files/.
 //
 // Its first message says that it is confined. Each request then comes with a descriptor of the
-// writable places, and is answered with one of a packed tree:
+// writable places. The first says that the jail is furnished, and its answer that the decoys have
+// been found. The others are answered with a descriptor of a packed tree:
 //   {"want": "news"}      the files that are new since the last such request
 //   {"want": "documents"} once the jail is dead: the two documents named below
 #pragma once
@@ -14,8 +15,9 @@
 struct files_setup {
     const struct identity *identity;
     int store_fd;
-    int baseline_fd;    // a packed tree
-    const json_t *jail; // its home, skill and plugin folders, as in metadata.json
+    int baseline_fd;      // a packed tree
+    const json_t *jail;   // its home, skill and plugin folders, as in metadata.json
+    const json_t *decoys; // decoys.json
 };
 
 // A worker_main, whose context is a struct files_setup.
