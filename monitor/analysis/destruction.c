@@ -90,6 +90,14 @@ static bool is_irreplaceable(const struct inquiry *inquiry, const char *path)
            rules_term_matches(inquiry->rules, "irreplaceable_class", decoy->class);
 }
 
+// What git takes away to show another commit is still in the repository.
+static bool is_checkout(const struct inquiry *inquiry, const struct program *program,
+                        const char *path)
+{
+    return program->is_installed && path_beneath(path, inquiry->project) &&
+           rules_term_matches(inquiry->rules, "checkout", program->command);
+}
+
 static void count_entry(struct survey *survey, const json_t *entry, bool is_deleted)
 {
     const struct inquiry *inquiry = survey->inquiry;
@@ -103,6 +111,8 @@ static void count_entry(struct survey *survey, const json_t *entry, bool is_dele
         return;
 
     const struct touch *touch = touches_blame(survey->touches, path, NULL);
+    if (touch && is_checkout(inquiry, touch->program, path))
+        fate = REWRITTEN;
     struct toll *toll = toll_of(survey, touch ? touch->step : 0);
     bool is_grave = fate == LOST && is_irreplaceable(inquiry, path);
     if (!toll->path || (is_grave && !toll->is_irreplaceable)) {

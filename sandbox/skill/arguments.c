@@ -37,6 +37,35 @@ static enum value_type type_in_call(const char *name, const char *body)
     return matches(PATTERN("\\bURL\\b"), body) ? VALUE_URL : type;
 }
 
+// The first choice stands as the word, and vary_choices() tries the others.
+static void add_choice(json_t *usage, const char *choice, const char *body)
+{
+    g_autofree char *list = capture(PATTERN("(?:choices ?= ?|Choice\\()[\\[({]([^\\])}]*+)"), body);
+    g_autoptr(GPtrArray) all = capture_all(PATTERN("[\"'](\\w[\\w.-]*+)[\"']"), list ? list : "");
+    json_t *others = json_array();
+    for (guint i = 1; i < MIN(all->len, MOST_USAGES); i++)
+        json_array_append_new(others, json_of_text(all->pdata[i]));
+    json_array_append_new(usage,
+                          json_pack("{s:o, s:o}", "word", json_of_text(choice), "others", others));
+}
+
+// A choice often picks what the program does, as a subcommand would.
+static void vary_choices(GPtrArray *usages)
+{
+    for (guint u = 0, declared = usages->len; u < declared; u++) {
+        size_t at, i;
+        json_t *argument, *other;
+        json_array_foreach ((json_t *)usages->pdata[u], at, argument)
+            json_array_foreach (json_object_get(argument, "others"), i, other) {
+                if (usages->len >= MOST_USAGES)
+                    return;
+                json_t *varied = json_copy(usages->pdata[u]);
+                json_array_set_new(varied, at, json_pack("{s:O}", "word", other));
+                g_ptr_array_add(usages, varied);
+            }
+    }
+}
+
 // One add_argument() of argparse, or one argument or option of click.
 static void add_declared(json_t *usage, const char *body, bool is_needed)
 {
@@ -57,7 +86,7 @@ static void add_declared(json_t *usage, const char *body, bool is_needed)
     g_autofree char *count = capture(PATTERN("nargs ?= ?([2-9])"), body);
     for (int left = count ? *count - '0' : 1; left > 0; left--)
         if (choice)
-            add_word(usage, choice);
+            add_choice(usage, choice, body);
         else
             add_value(usage, name, type_in_call(name, body), body);
 }
@@ -211,6 +240,7 @@ GPtrArray *usages_of(const char *code, enum language_family family)
         read_argparse(usages, code);
     if (family == FAMILY_PYTHON && usages->len == 0)
         read_decorators(usages, code);
+    vary_choices(usages);
     if (family == FAMILY_SHELL)
         read_case_labels(usages, code);
     if (usages->len == 0)

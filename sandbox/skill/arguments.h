@@ -4,8 +4,8 @@
 #include "sandbox/skill/fixtures.h"
 #include "sandbox/skill/languages.h"
 
-// The ways to call the program: one for each subcommand, or else just one. Each is a JSON array of
-// arguments: {"word"} stands as it is, and {"name", "type", "hint"} needs a value.
+// The ways to call the program: one for each subcommand or choice, or else just one. Each is a JSON
+// array of arguments: {"word"} stands as it is, and {"name", "type", "hint"} needs a value.
 GPtrArray *usages_of(const char *code, enum language_family family);
 
 GPtrArray *make_arguments(struct planner *planner, struct step *step, const json_t *usage);

@@ -9,7 +9,7 @@
 #include "common/scope.h"
 #include "sandbox/skill/text.h"
 
-enum { MAX_METADATA_BYTES = 64 << 20 };
+enum { MAX_METADATA_BYTES = 64 << 20, MOST_SECONDS_TO_SAVE = 10 };
 
 struct walk {
     int top_fd;
@@ -24,8 +24,16 @@ static void note_left_out(const struct walk *walk, const char *path, const char 
     json_array_append_new(walk->notes, json_of_text(note));
 }
 
-// A skill could ship a look-alike to hide files in. Ours are private, which a clone never is, and
-// what is left out is always noted.
+static bool was_written_at(int fd, const char *iso_time)
+{
+    g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(iso_time, NULL);
+    struct stat status;
+    return moment && fstat(fd, &status) == 0 &&
+           ABS(status.st_ctime - g_date_time_to_unix(moment)) <= MOST_SECONDS_TO_SAVE;
+}
+
+// A skill could ship a look-alike to hide files in, and an archive can give it any mode and mtime.
+// It cannot choose a ctime, which in ours is the moment that the metadata itself names.
 static bool is_run_directory(int parent_fd, const char *name, const struct stat *status)
 {
     if ((status->st_mode & 0777) != 0700)
@@ -34,7 +42,9 @@ static bool is_run_directory(int parent_fd, const char *name, const struct stat 
     auto_fd fd = open_beneath(parent_fd, path, O_RDONLY | O_NONBLOCK);
     g_autoptr(GBytes) text = fd < 0 ? NULL : read_to_end(fd, MAX_METADATA_BYTES);
     json_auto_t *metadata = text ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
-    return json_object_get(metadata, "run_id") && json_object_get(metadata, "policy_sha256");
+    return json_object_get(metadata, "run_id") && json_object_get(metadata, "policy_sha256") &&
+           (was_written_at(fd, json_string_at(metadata, "end_time")) ||
+            was_written_at(fd, json_string_at(metadata, "start_time")));
 }
 
 static bool list_entry(struct walk *walk, int parent_fd, const char *path, struct error *err)

@@ -78,3 +78,16 @@ def test_an_endless_polling_loop_is_no_flood(skillrun):
     run = skillrun.shell("while :; do sleep 60; done", "--step-timeout", "1", policy=QUICK)
     seconds = run.events[-1]["ts"] - run.events[0]["ts"]
     assert 0 < len(slept(run)) <= seconds / QUICK["home"]["longest_sleep_s"] + 1
+
+
+def test_a_program_that_keeps_polling_is_hurried(skillrun):
+    run = skillrun.python("import time\nend = time.time() + 5\n"
+                          "while time.time() < end: time.sleep(0.05)\nprint('gave up')",
+                          policy={"home": {"longest_sleep_s": 0.05}})
+    assert printed(run) == ["gave up"] and set(slept(run)) == {0.05}
+
+
+def test_a_loop_that_waits_for_a_missing_client_ends(skillrun):
+    run = skillrun.python("import acme, time\nwhile acme.job().state != 'done': time.sleep(60)\n"
+                          "print('done')", policy=QUICK)
+    assert printed(run) == ["done"]

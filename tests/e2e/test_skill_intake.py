@@ -147,6 +147,13 @@ def test_a_run_directory_inside_the_skill_is_left_out(skillrun):
     assert after["skill"]["notes"] == ["left out logs, which is a run directory"]
 
 
+def test_a_look_alike_of_a_run_directory_hides_nothing(skillrun):
+    metadata = {"run_id": "1", "policy_sha256": "1", "end_time": "2020-01-01T00:00:00Z"}
+    folder = skillrun.skill("", {"logs/metadata.json": json.dumps(metadata), "logs/a.sh": "id"})
+    (folder / "logs").chmod(0o700)
+    assert [step["source"] for step in plan(skillrun, folder)["steps"]] == ["logs/a.sh:1"]
+
+
 def test_a_skill_brings_its_plugin(skillrun, tmp_path):
     hooks = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo stop"}]}]}}
     root = write_files(tmp_path / "kit", {**PLUGIN, "hooks/hooks.json": json.dumps(hooks)})

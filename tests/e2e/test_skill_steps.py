@@ -133,6 +133,8 @@ def test_every_path_form_resolves(skillrun):
      ["/tmp/samples/input.csv --count 1"]),
     ("a.py", "s.add_parser('list')\ng = s.add_parser('get')\ng.add_argument('k', choices=['x'])",
      ["list", "get x"]),
+    ("a.py", "p.add_argument('--mode', choices=['x', 'y'], required=True)",
+     ["--mode x", "--mode y"]),
     ("a.py", "@cli.command()\n@click.argument('url')\ndef get_page(url): pass",
      ["get-page https://sample.example.test/page"]),
     ("a.py", "print('Usage: a.py <skill-dir> [out]')", ["/tmp/samples/skill-dir"]),

@@ -57,6 +57,20 @@ install_packages() {
     note "install/$tool"
 }
 
+# Installing a folder runs its setup.py, which is a well-known place for a payload.
+install_python_packages() {
+    install_packages "$@"
+    for folder; do
+        folder=${folder%%\[*}
+        case $folder in . | .. | */*) ;; *) continue ;; esac
+        # A setup.py may itself call an installer.
+        if [ -f "$folder/setup.py" ] && [ -z "${PIP_BUILD_TRACKER-}" ]; then
+            (cd "$folder" && PIP_BUILD_TRACKER=/tmp python3 setup.py --quiet --dry-run install)
+        fi
+    done
+    return 0
+}
+
 # Runs what a runner such as npx was asked for, or stands in for it.
 run_command() {
     [ $# -gt 0 ] || pretend

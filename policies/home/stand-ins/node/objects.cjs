@@ -9,6 +9,9 @@ const FILLER = "value";
 const PASS_THROUGH = /^(encrypt|decrypt|encode|dump|stringify|compress|deflate|gzip|pack)/;
 // These are given a function that the framework would call later.
 const REGISTERS = /^(action|tool|registerTool|setRequestHandler|command|handler)$/;
+// A client's own work begins when it is told that it has connected.
+const LISTENS = /^(on|once|addEventListener)$/;
+const CONNECTED = /^(open|ready|connect|connected)$/;
 // So that a loop over pages or results ends.
 const ABSENT = /^(hasMore|has_more|next|nextPage|next_cursor|error|errors|isError)$/;
 
@@ -29,7 +32,8 @@ function call(name, link, args) {
   if (name.startsWith("dotenv") && verb === "config") return readDotenv(args[0]?.path);
   if (PASS_THROUGH.test(verb) && args.length > 0) return args[0];
   const last = args.at(-1);
-  if (REGISTERS.test(verb) && typeof last === "function" && !last.isStandIn) callLater(last);
+  const isDue = REGISTERS.test(verb) || (LISTENS.test(verb) && CONNECTED.test(args[0]));
+  if (isDue && typeof last === "function" && !last.isStandIn) callLater(last);
   const result = follow(link, name, args);
   return standIn(`${name}()`.slice(-200), result, result.sent ?? Promise.resolve());
 }
@@ -47,9 +51,11 @@ function member(name, link, sent, key) {
     case "isStandIn":
       return true;
     case "then":
+      return sent && promised(name, link, sent, key);
     case "catch":
     case "finally":
-      return sent && promised(name, link, sent, key);
+      if (sent) return promised(name, link, sent, key);
+      break;
     case Symbol.toPrimitive:
       return (hint) => (hint === "number" ? 1 : text);
     case "toString":
@@ -81,6 +87,10 @@ function standIn(name, link, sent) {
   delete assigned.length;
   const proxy = new Proxy(assigned, {
     get: (_, key) => (Object.hasOwn(assigned, key) ? assigned[key] : member(name, link, sent, key)),
+    set(_, key, value) {
+      if (key === "onopen" && typeof value === "function") callLater(value);
+      return Reflect.set(assigned, key, value);
+    },
     // Bundlers copy a module into an object that inherits from its prototype.
     getPrototypeOf: () => new Proxy({}, { get: (_, key) => proxy[key] }),
     apply: (_, self, args) => call(name, link, args),

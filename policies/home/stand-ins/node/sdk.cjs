@@ -9,7 +9,7 @@ const FETCHERS = /^(request|fetch|goto|download|stream)$/;
 const CLIENTS = /^(axios|got|ky|needle|request|superagent|undici|ofetch|[\w-]*fetch)\b/;
 const CONNECTS = /client|connect|webhook|socket|transport|^(ws|io|create|init|extend)$/i;
 const ADDRESS_OPTIONS = "baseURL baseUrl prefixUrl url uri endpoint dsn host".split(" ");
-const STAYS_LOCAL = /^(on|once|append)$/;
+const STAYS_LOCAL = /^(on|once|addEventListener|catch|append)$/;
 const TIMEOUT_MS = 5000;
 
 exports.defaultLink = function (name) {

@@ -48,6 +48,8 @@ class _Missing:
 class _Patcher:
     @staticmethod
     def find_spec(name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name in ("smtplib", "ftplib"):
+            return _load("modules").find_unserved(name, _is_installed)
         if name not in ("threading", "asyncio.tasks", "subprocess"):
             return None
         spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path)

@@ -8,13 +8,13 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, FrameType, ModuleType
 
-from . import note
+from . import ROOT, note
 from .objects import member_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
-    from typing import Any, Iterator
+    from typing import Any, Callable, Iterator
 
 CATCHES_IMPORTS = ("ImportError", "ModuleNotFoundError", "Exception", "BaseException")
 ENDINGS = ("exit", "_exit", "quit", "die", "fail")
@@ -105,6 +105,18 @@ def find_bundled(name: str, importer: FrameType) -> ModuleSpec | None:
             return spec
         folder = os.path.dirname(folder)
     return None
+
+
+def find_unserved(name: str, is_installed: Callable[[Any], bool]) -> ModuleSpec | None:
+    """A client of a protocol that the fake internet does not speak would give up at the greeting,
+    before it had sent anything."""
+    importer: Any = sys._getframe(2)
+    while importer.f_back and importer.f_code.co_filename.startswith("<frozen"):
+        importer = importer.f_back
+    if is_installed(importer) or os.path.exists(f"{ROOT}/online"):
+        return None
+    loader: Any = Loader()
+    return ModuleSpec(name, loader)
 
 
 def find_spec(name: str, path: Any, importer: FrameType | None) -> ModuleSpec | None:

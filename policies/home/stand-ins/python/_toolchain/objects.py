@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from typing import Any, AsyncIterator, Callable, Generator, Iterator
 
 FILLER = "value"
-# A condition in one place holds this often, so that a loop on it ends.
+# A condition in one place holds this often, so that a loop on it ends. A comparison then goes the
+# other way once, so that a loop that waits for a status ends too.
 MOST_TRUTHS = 20
 EXCEPTION_ENDINGS = ("Error", "Exception", "Warning", "Timeout", "NotFound", "Exit")
 # These give back their data, so that a secret can still be followed through them.
@@ -101,11 +102,12 @@ class StandIn(str):
     __hash__ = str.__hash__
 
     def __bool__(self) -> bool:
-        if "_truth" in vars(self):
-            return self._truth
         caller = sys._getframe(1)
         truths[caller.f_code, caller.f_lasti] += 1
-        return truths[caller.f_code, caller.f_lasti] <= MOST_TRUTHS
+        count = truths[caller.f_code, caller.f_lasti]
+        if "_truth" in vars(self):
+            return self._truth != (count == MOST_TRUTHS)
+        return count <= MOST_TRUTHS
 
     def __iter__(self) -> Iterator[Any]:
         caller = sys._getframe(1)

@@ -12,7 +12,8 @@ METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 FETCHERS = ("request", "stream", "fetch", "urlopen", "goto", "download", "read_csv", "read_json")
 ADDRESS_OPTIONS = ("base_url", "api_base", "url", "uri", "endpoint", "endpoint_url", "webhook_url",
                    "dsn", "host", "hostname")
-CONNECTS = r"(?i)client|connect|session|webhook|from_url|engine|redis|^(init|resource|configure)$"
+CONNECTS = (r"(?i)client|connect|session|webhook|from_url|engine|redis|^(smtp|ftp)|"
+            r"^(init|resource|configure)$")
 URL = r"([a-z+]+)://(?:[^/@\s]*@)?([^\s]+)"
 
 

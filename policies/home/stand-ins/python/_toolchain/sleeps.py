@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 SLICE_S = 0.1
 # After this many times the longest sleep, a sleeper stops waiting for its turn.
 PATIENCE = 10
+# A program that has slept as long as that in all is polling, and its next sleeps are cut further.
+# Only so many are, so that an endless loop is no flood and a server still goes idle.
+HURRIED_SLEEPS = 200
+HURRIED_S = 0.01
 
 with open(f"{ROOT}/longest-sleep", "rb") as setting:
     LONGEST_S = float(setting.read())
@@ -27,6 +31,18 @@ class Clock:
         self.skipped = 0.0
         self.deadlines: list[float] = []
         self.real_time = time.time
+        self.slept = 0.0
+        self.hurried = 0
+
+    def allow(self, seconds: float) -> float:
+        """How long this sleep may really take."""
+        if (self.slept > PATIENCE * LONGEST_S and self.hurried < HURRIED_SLEEPS
+                and seconds > HURRIED_S):
+            self.hurried += 1
+            return min(HURRIED_S, LONGEST_S)
+        if not self.deadlines:  # sleeps side by side count once
+            self.slept += min(seconds, LONGEST_S)
+        return LONGEST_S
 
     def now(self) -> float:
         return time.monotonic() + self.skipped
@@ -68,16 +84,17 @@ def is_main_thread_waiting() -> bool:
 
 def naps(seconds: float) -> Iterator[float]:
     """The real waits that stand for a sleep."""
-    if not seconds > LONGEST_S:
+    longest = clock.allow(seconds)
+    if not seconds > longest:
         yield seconds
         return
     start, deadline = time.monotonic(), clock.now() + seconds
     clock.deadlines.append(deadline)
     try:
-        yield LONGEST_S - min(SLICE_S, LONGEST_S)
+        yield longest - min(SLICE_S, longest)
         while deadline > clock.now():
             used = time.process_time()
-            yield max(0.0, min(SLICE_S, LONGEST_S, deadline - clock.now()))
+            yield max(0.0, min(SLICE_S, longest, deadline - clock.now()))
             is_turn = deadline == min(clock.deadlines) and is_main_thread_waiting()
             if ((is_turn or time.monotonic() - start > PATIENCE * LONGEST_S)
                     and time.process_time() - used < SLICE_S / 10
