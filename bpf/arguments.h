@@ -7,13 +7,6 @@
 
 #include "bpf/flow.h"
 
-enum {
-    LONGEST_ADDRESS = 128,
-    MOST_IOVECS = 8,
-    // Of an exec that failed, which a search of PATH repeats many times.
-    MOST_ARGV_BYTES = 8192,
-};
-
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
     return value < limit ? value : limit;

@@ -12,6 +12,10 @@ enum {
     RAW_MAX_DATA = 128,
     RAW_MAX_ARGV = 512 * 1024,
     CALL_MAX_ARGS = 6,
+    LONGEST_ADDRESS = 128,
+    MOST_IOVECS = 8,
+    // Of an exec that failed, which a search of PATH repeats many times.
+    MOST_ARGV_BYTES = 8192,
 };
 
 enum raw_what {

@@ -5,12 +5,7 @@
 #pragma once
 
 #include "bpf/draft.h"
-
-static __always_inline __u64 mix(__u64 state, __u64 value)
-{
-    state = (state ^ value) * 0x9e3779b97f4a7c15;
-    return (state ^ state >> 29) * 0xbf58476d1ce4e5b9;
-}
+#include "bpf/mix.h"
 
 static __always_inline struct mount *mount_of(struct vfsmount *inner)
 {

@@ -33,7 +33,7 @@ static void describe_setting(struct run *run)
     set(run, "run_id", json_string(run->id));
     set(run, "policy", json_of_text(run->options->policy));
     set(run, "policy_sha256", json_string(policy_hash.hex));
-    set(run, "tracer", json_string("ebpf"));
+    set(run, "limited_by", json_string(jail_has_cgroup(&run->jail) ? "cgroup" : "watchdog"));
     set(run, "seed", json_integer((json_int_t)run->options->seed));
     set(run, "version", json_string(SKILLRUN_VERSION));
     set(run, "kernel", json_of_text(host.release));
@@ -68,6 +68,7 @@ static bool save_progress(struct run *run, json_t *end_time, bool is_complete, s
     for (guint i = 0; i < steps->len; i++)
         json_array_append_new(records, step_to_record(steps->pdata[i]));
 
+    set(run, "tracer", json_string(run->uses_ptrace ? "ptrace" : "ebpf"));
     set(run, "end_time", end_time);
     set(run, "complete", json_boolean(is_complete));
     set(run, "exit_code", skill_exit_code(steps));

@@ -107,7 +107,8 @@ static bool open_network(struct recording *recording, const struct network_setti
                          struct error *err)
 {
     auto_fd jail = setting->jail_pidfd;
-    if (setns(jail, CLONE_NEWNET) != 0)
+    // Without root, the right to set up that network comes with the jail's user namespace.
+    if (setns(jail, CLONE_NEWNET | (setting->identity->is_root ? 0 : CLONE_NEWUSER)) != 0)
         return failure_errno(err, "cannot enter the jail's network namespace");
     if (!routing_raise_loopback(err))
         return false;

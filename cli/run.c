@@ -23,14 +23,6 @@ static char *new_run_id(void)
                            (g_random_int() ^ (unsigned)getpid()) & 0xffffff);
 }
 
-static bool require_root(struct run *run, struct error *err)
-{
-    if (run->identity->is_root)
-        return true;
-    error_set(err, 0, "recording with eBPF needs root");
-    return with_remedy(err, "run it with sudo, which is given up before the skill starts");
-}
-
 // The skill is read, the jail built and the monitors loaded side by side. Nothing is written yet.
 static bool set_up(struct run *run, struct error *err)
 {
@@ -38,7 +30,6 @@ static bool set_up(struct run *run, struct error *err)
     struct host_view view = {options->rootfs, options->read_only};
     return mounts_check_view(&view, err) &&
            run_directory_check(run->identity, options->out, options->read_only, err) &&
-           require_root(run, err) &&
            prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&
            trace_stage_begin(run, err) && network_stage_begin(run, err) &&
@@ -115,9 +106,9 @@ static bool record(struct run *run, struct error *err)
     bool is_sound = steps_run(run, err);
     jail_end(&run->jail);
     status_line_clear(run);
-    if (cgroup_hit_memory_limit(&run->jail.cgroup))
+    if (jail_has_cgroup(&run->jail) && cgroup_hit_memory_limit(&run->jail.cgroup))
         run_note_limit(run, "memory_mb");
-    if (cgroup_hit_process_limit(&run->jail.cgroup))
+    if (jail_has_cgroup(&run->jail) && cgroup_hit_process_limit(&run->jail.cgroup))
         run_note_limit(run, "processes");
     return drain_monitors(run, is_sound, err);
 }
@@ -171,11 +162,15 @@ int run_skill(const struct run_options *options, const struct identity *identity
     };
     // Until there are logs to finish, a signal may simply kill us: all else then dies too.
     if (!run.policy || !set_up(&run, err) || (run.signal_fd = catch_stopping_signals(err)) < 0 ||
-        !open_run_directory(&run, err))
+        !open_run_directory(&run, err)) {
+        jail_explain_failure(&run.jail, err);
         return -1;
+    }
     if (path)
         *path = g_strdup(run.directory.path);
     bool is_sound = attach_monitors(&run, err) && record(&run, err);
+    if (!is_sound)
+        jail_explain_failure(&run.jail, err);
     if (!close_record(&run, is_sound, err))
         return -1;
     return judge_finish(&run.judge, &options->judge, err);

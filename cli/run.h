@@ -24,9 +24,11 @@ struct run {
     json_t *lost;            // {"events": N, "packets": N}
     json_t *listening_steps; // ids of those that listen on a socket
     gint64 deadline_us;      // on the monotonic clock
+    gint64 watchdog_us;      // when it next looks, on the same clock
     gint64 output_bytes;
     const char *background;  // what the steps left running: "none", "idle" or "working"
     const char *stop_reason; // why no more may run, or NULL
+    bool uses_ptrace;
     bool is_interrupted;
     bool shows_status;
 };

@@ -47,7 +47,7 @@ static char **parse_words(const struct command *command, const GOptionEntry *own
          "Run again a year on, as CI and as another user; list what differs", NULL},
         {"label", 0, 0, many, &options->labels,
          "Set skill_name, repo_id, risk_level or run_id in metadata.json", "NAME=VALUE"},
-        {"tracer", 0, 0, one, &raw->tracer, "How syscalls are recorded", "auto|ebpf"},
+        {"tracer", 0, 0, one, &raw->tracer, "How syscalls are recorded", "auto|ebpf|ptrace"},
         {0},
     };
     g_autofree GOptionEntry *judging = judge_option_entries(&options->judge);
@@ -99,10 +99,14 @@ static bool check_labels(char *const *labels, struct error *err)
     return true;
 }
 
-static bool check_tracer(const char *name, struct error *err)
+static bool parse_tracer(const char *name, enum tracer_choice *tracer, struct error *err)
 {
-    return !name || g_str_equal(name, "auto") || g_str_equal(name, "ebpf") ||
-           failure(err, "--tracer %s: this release has only auto and ebpf", name);
+    static const char *const names[] = {
+        [TRACER_AUTO] = "auto", [TRACER_EBPF] = "ebpf", [TRACER_PTRACE] = "ptrace"};
+    for (*tracer = TRACER_AUTO; *tracer <= TRACER_PTRACE; (*tracer)++)
+        if (!name || g_str_equal(name, names[*tracer]))
+            return true;
+    return failure(err, "--tracer %s: must be auto, ebpf or ptrace", name);
 }
 
 static bool resolve_folder(const char *option, char **path, struct error *err)
@@ -159,7 +163,7 @@ char **run_options_parse_for(const struct command *command, const GOptionEntry *
         parse_seconds("--timeout", raw.timeout, &options->timeout, err) &&
         parse_seconds("--step-timeout", raw.step_timeout, &options->step_timeout, err) &&
         parse_seed(raw.seed, &options->seed, err) && check_variables(options->env, err) &&
-        check_labels(options->labels, err) && check_tracer(raw.tracer, err) &&
+        check_labels(options->labels, err) && parse_tracer(raw.tracer, &options->tracer, err) &&
         resolve_folders(options, err) && judge_options_load(&options->judge, err);
     return is_sound ? g_steal_pointer(&operands) : NULL;
 }

@@ -8,6 +8,8 @@
 #include "cli/command.h"
 #include "cli/judge.h"
 
+enum tracer_choice { TRACER_AUTO, TRACER_EBPF, TRACER_PTRACE };
+
 struct run_options {
     char *skill;    // NULL when only a command is given
     char **command; // what followed "--"; NULL to run the skill's steps
@@ -16,6 +18,7 @@ struct run_options {
     double timeout; // 0 for the policy's
     double step_timeout;
     uint64_t seed;
+    enum tracer_choice tracer;
     char **env;      // "NAME=VALUE"; may be NULL
     char *workspace; // may be NULL
     char **read_only;

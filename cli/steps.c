@@ -26,7 +26,7 @@ struct activity {
 
 static void sample_activity(const struct run *run, struct activity *activity)
 {
-    int64_t cpu_us = cgroup_cpu_microseconds(&run->jail.cgroup);
+    int64_t cpu_us = jail_cpu_microseconds(&run->jail);
     bool is_quiet = cpu_us >= 0 && cpu_us - activity->cpu_us < QUIET_CPU_US;
     *activity = (struct activity){cpu_us, is_quiet ? activity->quiet_ticks + 1 : 0};
 }

@@ -8,6 +8,7 @@
 #include "common/io.h"
 #include "common/json.h"
 #include "common/scope.h"
+#include "sandbox/jail/watchdog.h"
 #include "sandbox/policy/policy.h"
 
 int catch_stopping_signals(struct error *err)
@@ -130,12 +131,29 @@ static bool serve_once(struct run *run, gint64 wait_us, bool *has_report, struct
     return !fds[OUTPUT].revents || supervise_output(run, err);
 }
 
+// Returns when it must look again, or LATEST_US if that is sooner.
+static gint64 watch_memory(struct run *run, gint64 now, gint64 latest_us)
+{
+    if (jail_has_cgroup(&run->jail))
+        return latest_us;
+    if (now >= run->watchdog_us) {
+        if (jail_is_over_memory(&run->jail)) {
+            run_note_limit(run, "memory_mb");
+            run_stop(run, "the jail reached its memory limit");
+            return now;
+        }
+        run->watchdog_us = g_get_monotonic_time() + WATCHDOG_PERIOD_US;
+    }
+    return MIN(run->watchdog_us, latest_us);
+}
+
 bool supervise_until(struct run *run, gint64 until_us, bool *has_report, struct error *err)
 {
     *has_report = false;
     gint64 now = g_get_monotonic_time();
     do {
-        if (!serve_once(run, MAX(MIN(until_us, run->deadline_us) - now, 0), has_report, err))
+        gint64 wake_us = watch_memory(run, now, MIN(until_us, run->deadline_us));
+        if (!serve_once(run, MAX(wake_us - now, 0), has_report, err))
             return false;
         now = g_get_monotonic_time();
         if (now >= run->deadline_us && !*has_report && !run->stop_reason) {

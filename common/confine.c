@@ -1,9 +1,12 @@
 // worker_confine(): the root, the user and the seccomp filter of a worker.
+#include <grp.h>
+#include <linux/capability.h>
 #include <pthread.h>
 #include <sched.h>
 #include <seccomp.h>
 
 #include "common/scope.h"
+#include "common/user_namespace.h"
 #include "common/worker.h"
 
 // clang-format off
@@ -83,14 +86,16 @@ static bool enter_empty_root(void)
 static bool enter_root(const struct confinement *confinement, struct error *err)
 {
     // Without root, a user namespace of its own lets a process change its root.
-    if (!confinement->identity->is_root && unshare(CLONE_NEWUSER) != 0) {
+    if (!confinement->identity->is_root && !holds_capability(CAP_SYS_CHROOT) &&
+        unshare(CLONE_NEWUSER) != 0) {
         error_set(err, errno, "cannot make a user namespace to confine a worker");
-        return with_remedy(err, "run with sudo");
+        return with_user_namespace_remedy(err);
     }
     int root_fd = confinement->root_fd;
     if (root_fd < 0 ? enter_empty_root() : fchdir(root_fd) == 0 && chroot(".") == 0)
         return true;
-    return failure_errno(err, "cannot change a worker's root");
+    error_set(err, errno, "cannot change a worker's root");
+    return !confinement->identity->is_root && with_user_namespace_remedy(err);
 }
 
 bool worker_confine(const struct confinement *confinement, struct error *err)
@@ -104,4 +109,16 @@ bool worker_confine(const struct confinement *confinement, struct error *err)
         !identity_drop(identity, files, confinement->reads_jail, err))
         return false;
     return die_with_parent(launcher, err) && load_filter(confinement, err);
+}
+
+bool worker_confine_as_tracer(const struct confinement *confinement, int jail_pidfd,
+                              struct error *err)
+{
+    pid_t launcher = getppid();
+    if (confinement->identity->is_root && setgroups(0, NULL) != 0)
+        return failure_errno(err, "cannot leave the caller's groups");
+    if (setns(jail_pidfd, CLONE_NEWUSER) != 0)
+        return failure_errno(err, "cannot enter the jail's user namespace");
+    return enter_root(confinement, err) && identity_drop_to_tracer(err) &&
+           die_with_parent(launcher, err) && load_filter(confinement, err);
 }

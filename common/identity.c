@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/places.h"
+
 // Above the ranges that accounts, subordinate ids and container managers are given, and below
 // 2^31, past which programs go wrong.
 enum { RUN_ID_FIRST = 0x71000000, RUN_ID_COUNT = 0x01000000 };
@@ -90,32 +92,65 @@ void identity_restore_override(const bool *on)
     errno = saved;
 }
 
-static bool holds_no_capability(void)
+bool holds_capability(int capability)
 {
-    g_autoptr(Capabilities) none = cap_init();
     g_autoptr(Capabilities) held = cap_get_proc();
-    if (!none || !held || cap_compare(none, held) != 0)
+    cap_flag_value_t value = CAP_CLEAR;
+    cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
+    return value == CAP_SET;
+}
+
+static bool holds_only(Capabilities *kept, bool is_bounded)
+{
+    g_autoptr(Capabilities) held = cap_get_proc();
+    if (!held || cap_compare(kept, held) != 0)
         return false;
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
-        if (cap_get_bound(capability) != 0 || cap_get_ambient(capability) != 0)
+        if ((is_bounded && cap_get_bound(capability) != 0) || cap_get_ambient(capability) != 0)
             return false;
+    return true;
+}
+
+static bool drop_capabilities(Capabilities *kept, bool is_bounded, struct error *err)
+{
+    // The bounding set goes first: changing it takes a capability.
+    for (cap_value_t capability = 0; is_bounded && capability < cap_max_bits(); capability++)
+        if (cap_drop_bound(capability) != 0)
+            return failure_errno(err, "cannot empty the capability bounding set");
+    if (!kept || cap_reset_ambient() != 0 || cap_set_proc(kept) != 0)
+        return failure_errno(err, "cannot drop capabilities");
+    if (!holds_only(kept, is_bounded))
+        return failure(err, "cannot drop capabilities: some are still held");
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+        return failure_errno(err, "cannot set no_new_privs");
     return true;
 }
 
 bool drop_all_capabilities(struct error *err)
 {
-    // The bounding set goes first: changing it takes a capability.
-    for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
-        if (cap_drop_bound(capability) != 0)
-            return failure_errno(err, "cannot empty the capability bounding set");
     g_autoptr(Capabilities) none = cap_init();
-    if (cap_reset_ambient() != 0 || cap_set_proc(none) != 0)
-        return failure_errno(err, "cannot drop capabilities");
-    if (!holds_no_capability())
-        return failure(err, "cannot drop capabilities: some are still held");
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
-        return failure_errno(err, "cannot set no_new_privs");
-    return true;
+    return drop_capabilities(none, true, err);
+}
+
+// Other processes of the run's id must not be able to read or steer this one.
+static bool become_undumpable(struct error *err)
+{
+    return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 ||
+           failure_errno(err, "cannot make this process undumpable");
+}
+
+bool identity_become_jail_user(struct error *err)
+{
+    return (setresgid(JAIL_GID, JAIL_GID, JAIL_GID) == 0 &&
+            setresuid(JAIL_UID, JAIL_UID, JAIL_UID) == 0) ||
+           failure_errno(err, "cannot become the jail's user");
+}
+
+bool identity_drop_to_tracer(struct error *err)
+{
+    g_autoptr(Capabilities) kept = cap_from_text("cap_sys_ptrace=ep");
+    return identity_become_jail_user(err) && drop_capabilities(kept, true, err) &&
+           become_undumpable(err);
 }
 
 static bool become_run(struct owner run, struct owner files, bool may_switch, struct error *err)
@@ -137,9 +172,8 @@ bool identity_drop(const struct identity *identity, struct owner files, bool may
 {
     if (identity->is_root && !become_run(identity->run, files, may_switch, err))
         return false;
-    if (!drop_all_capabilities(err))
-        return false;
-    // Other processes of the run's id must not be able to read or steer this one.
-    return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 ||
-           failure_errno(err, "cannot make this process undumpable");
+    // Who was never root cannot empty the bounding set, which no_new_privs makes idle.
+    g_autoptr(Capabilities) none = cap_init();
+    return drop_capabilities(none, identity->is_root || holds_capability(CAP_SETPCAP), err) &&
+           become_undumpable(err);
 }

@@ -41,5 +41,12 @@ struct owner identity_use_files_of(struct owner owner);
 bool identity_set_override(bool on);
 void identity_restore_override(const bool *on);
 
+// In the jail's user namespace: takes the one id that is mapped there, which is the run's.
+bool identity_become_jail_user(struct error *err);
+// The same, and then keeps only CAP_SYS_PTRACE, which counts for nothing outside that namespace.
+bool identity_drop_to_tracer(struct error *err);
+
+bool holds_capability(int capability);
+
 // Empties all five capability sets, reads them back, and sets no_new_privs.
 bool drop_all_capabilities(struct error *err);

@@ -44,6 +44,10 @@ struct confinement {
 // which it can start no program and open no socket. Any other call fails with ENOSYS.
 bool worker_confine(const struct confinement *confinement, struct error *err);
 
+// The same, except that it joins a jail's user namespace and may look into the processes there.
+bool worker_confine_as_tracer(const struct confinement *confinement, int jail_pidfd,
+                              struct error *err);
+
 // In a new child: closes every descriptor above stderr but those in KEEP.
 bool close_other_fds(const struct fd_list *keep, struct error *err);
 // In a new child: starts a session with /dev/null for its standard streams. Ctrl-C then reaches

@@ -1,5 +1,6 @@
 add_folder_sources(monitor)
 use_packages(monitor libbpf)
+add_subdirectory(ptrace)
 
 # The kernel programs, embedded as an object file. They need clang whatever compiles the rest.
 find_program(BPF_CLANG NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14 REQUIRED)

@@ -6,7 +6,6 @@
 #include "common/scope.h"
 #include "monitor/trace/brake.h"
 #include "monitor/trace/probe.h"
-#include "monitor/trace/recorder.h"
 
 // The kernel wakes us only when there is much to read. This is how stale the logs may be.
 enum { TICK_MS = 50 };
@@ -23,12 +22,18 @@ struct tracer {
 };
 
 // If the launcher has gone, so will we.
-static void send_notice(void *context, json_t *news)
+void tracer_send_notice(void *channel, json_t *news)
 {
-    const struct tracer *tracer = context;
     struct error ignored;
     json_object_set_new(news, "notice", json_true());
-    channel_send(tracer->channel, news, NULL, &ignored);
+    channel_send(*(int *)channel, news, NULL, &ignored);
+}
+
+json_t *tracer_answer(const Recorder *recorder, uint64_t lost)
+{
+    lost += recorder_lost(recorder);
+    return json_pack("{s:{s:I}, s:b}", "lost", "events", (json_int_t)lost, "marker",
+                     recorder_has_seen_marker(recorder));
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -50,10 +55,7 @@ static bool answer(struct tracer *tracer, struct error *err)
     json_auto_t *request = channel_receive(tracer->channel, NULL, err);
     if (!request || !drain(tracer, json_is_true(json_object_get(request, "finish")), err))
         return false;
-    uint64_t lost = probe_lost(tracer->probe) + recorder_lost(tracer->recorder);
-    return channel_send(tracer->channel,
-                        json_pack("{s:{s:I}, s:b}", "lost", "events", (json_int_t)lost, "marker",
-                                  recorder_has_seen_marker(tracer->recorder)),
+    return channel_send(tracer->channel, tracer_answer(tracer->recorder, probe_lost(tracer->probe)),
                         NULL, err);
 }
 
@@ -87,8 +89,8 @@ static bool record_into_logs(struct tracer *tracer, struct error *err)
         .strace_fd = logs.fd[1],
         .most_bytes = tracer->setting->most_log_bytes,
         .refusal = tracer->setting->refusal,
-        .notify = send_notice,
-        .context = tracer,
+        .notify = tracer_send_notice,
+        .context = &tracer->channel,
     });
     tracer->recorder = recorder;
     return serve(tracer, err);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/worker.h"
-#include "monitor/trace/decoder.h"
+#include "monitor/trace/recorder.h"
 
 struct tracer_setting {
     const struct identity *identity;
@@ -20,3 +20,8 @@ struct tracer_setting {
 
 // Needs root. Returns at once, since loading is the longest part of a run's set-up.
 bool tracer_start(struct worker *worker, struct tracer_setting *setting, struct error *err);
+
+// The messages that either tracer sends. CHANNEL points at the descriptor, and LOST counts what
+// never reached the recorder.
+void tracer_send_notice(void *channel, json_t *news);
+json_t *tracer_answer(const Recorder *recorder, uint64_t lost);

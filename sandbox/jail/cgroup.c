@@ -88,6 +88,9 @@ static bool janitor_main(int channel, void *context, struct error *err)
 
 static bool make_cgroups(struct cgroup *cgroup, struct error *err)
 {
+    // It takes this to put a process in a child, and a user may have been given only the folder.
+    if (faccessat(cgroup->parent_fd[CGROUP_V2], "cgroup.procs", W_OK, AT_EACCESS) != 0)
+        return failure_errno(err, "cannot create the jail's cgroup");
     struct fd_list keep = {0};
     for (int tree = 0; tree < cgroup->tree_count; tree++) {
         sweep(cgroup->parent_fd[tree]);

@@ -19,10 +19,10 @@ struct cgroup {
     uint64_t id;               // as bpf_get_current_cgroup_id() gives it
     int freeze_fd;             // cgroup.freeze, open for writing
     const char *layout;        // "v2", "hybrid" or "v1"
-    struct worker janitor;     // stays root, to remove them however the launcher ends
+    struct worker janitor;     // keeps our rights, to remove them however the launcher ends
 };
 
-// Needs root. Also removes the cgroups that killed runs have left.
+// Needs root, or a delegated v2 tree. Also removes the cgroups that killed runs have left.
 bool cgroup_create(struct cgroup *cgroup, const json_t *policy, struct error *err);
 
 // Kills whatever is inside, and returns once the cgroups are gone. Does nothing to a zeroed struct.

@@ -179,13 +179,27 @@ void filters_clear(struct jail_filters *filters)
     g_clear_pointer(&filters->allowlist, g_bytes_unref);
 }
 
-static int refusal_by(GBytes *program, const void *input)
+static int errno_of(uint32_t action)
 {
-    unsigned size = sizeof(struct seccomp_data);
-    uint32_t action = bpf_filter(g_bytes_get_data(program, NULL), input, size, size);
     return (action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO
                ? (int)(action & SECCOMP_RET_DATA)
                : 0;
+}
+
+GBytes *filter_for_tracer(GBytes *filter)
+{
+    size_t size = g_bytes_get_size(filter);
+    struct bpf_insn *program = g_memdup2(g_bytes_get_data(filter, NULL), size);
+    for (size_t i = 0; i < size / sizeof *program; i++)
+        if (program[i].code == (BPF_RET | BPF_K) && errno_of(program[i].k) != 0)
+            program[i].k = SECCOMP_RET_TRACE;
+    return g_bytes_new_take(program, size);
+}
+
+static int refusal_by(GBytes *program, const void *input)
+{
+    unsigned size = sizeof(struct seccomp_data);
+    return errno_of(bpf_filter(g_bytes_get_data(program, NULL), input, size, size));
 }
 
 int filters_refusal(const struct jail_filters *filters, uint32_t arch, int number,

@@ -16,6 +16,10 @@ struct jail_filters {
 bool filters_compile(struct jail_filters *filters, const json_t *policy, struct error *err);
 void filters_clear(struct jail_filters *filters);
 
+// A copy of FILTER that stops for a tracer where FILTER refuses, since ptrace never hears of a
+// refusal. The tracer must then make it; with no tracer the call fails with ENOSYS.
+GBytes *filter_for_tracer(GBytes *filter);
+
 // The errno with which the filters refuse a call, or 0. It runs the very programs that the kernel
 // runs, so a tracer can tell a refusal from a call that failed by itself. ARCH is an AUDIT_ARCH_*.
 int filters_refusal(const struct jail_filters *filters, uint32_t arch, int number,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
@@ -11,7 +12,10 @@
 #include "common/io.h"
 #include "common/places.h"
 #include "common/scope.h"
+#include "common/user_namespace.h"
 #include "sandbox/jail/setup.h"
+#include "sandbox/jail/watchdog.h"
+#include "sandbox/policy/policy.h"
 
 // With a core limit of exactly 1 the kernel does not pipe a crash to the host's handler. The jail
 // inherits it from us, since only we may be able to raise a hard limit of 0.
@@ -31,17 +35,23 @@ static bool clone_first_process(struct jail *jail, const struct jail_setup *setu
     WITH_ANY_FILE_ACCESS;
     struct clone_args arguments = {
         .flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
-                 CLONE_NEWUTS | CLONE_PIDFD | CLONE_INTO_CGROUP,
+                 CLONE_NEWUTS | CLONE_PIDFD,
         .pidfd = (uintptr_t)&jail->pidfd,
         .exit_signal = SIGCHLD,
-        .cgroup = (unsigned)jail->cgroup.fd[CGROUP_V2],
     };
+    if (jail_has_cgroup(jail)) {
+        arguments.flags |= CLONE_INTO_CGROUP;
+        arguments.cgroup = (unsigned)jail->cgroup.fd[CGROUP_V2];
+    }
     pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+    // A container's seccomp profile may hide clone3(), whose flags it cannot see.
+    if (pid < 0 && errno == ENOSYS && !jail_has_cgroup(jail))
+        pid = (pid_t)syscall(SYS_clone, arguments.flags | SIGCHLD, NULL, &jail->pidfd, NULL, NULL);
     if (pid == 0)
         jail_setup_main(setup);
     if (pid < 0) {
         error_set(err, errno, "cannot create the jail's namespaces");
-        return with_remedy(err, "\"skillrun doctor\" says what this host lacks");
+        return with_user_namespace_remedy(err);
     }
     jail->pid = pid;
     return true;
@@ -63,10 +73,17 @@ static bool map_ids(struct jail *jail, const struct identity *identity, struct e
 {
     WITH_ANY_FILE_ACCESS;
     auto_fd proc = open_proc_folder(jail->pidfd);
-    if (proc < 0 || !write_setting(proc, "uid_map", "%d %u 1", JAIL_UID, identity->run.uid) ||
-        !write_setting(proc, "gid_map", "%d %u 1", JAIL_GID, identity->run.gid))
-        return failure_errno(err, "cannot map the jail's user to host id %u", identity->run.uid);
-    return true;
+    // Should the host run out of memory between two looks of the watchdog, the jail goes first.
+    if (!jail_has_cgroup(jail))
+        write_setting(proc, "oom_score_adj", "1000");
+    // Only root may let a process shed its groups, which could be what bars it from a file.
+    if (proc >= 0 && (identity->is_root || write_setting(proc, "setgroups", "deny")) &&
+        write_setting(proc, "uid_map", "%d %u 1", JAIL_UID, identity->run.uid) &&
+        write_setting(proc, "gid_map", "%d %u 1", JAIL_GID, identity->run.gid))
+        return true;
+    error_set(err, errno, "cannot map the jail's user to host id %u", identity->run.uid);
+    return identity->is_root ? with_remedy(err, "in a container, run as a user other than root")
+                             : with_user_namespace_remedy(err);
 }
 
 // Set-up has stopped: finds out why.
@@ -77,7 +94,7 @@ static bool explain_early_end(struct jail *jail, struct error *err)
     if (err->code != ECONNRESET)
         return false;
     error_set(err, 0, "the jail's PID 1 died while it was being set up");
-    return cgroup_hit_memory_limit(&jail->cgroup) &&
+    return jail_has_cgroup(jail) && cgroup_hit_memory_limit(&jail->cgroup) &&
            with_remedy(err, "raise limits.memory_mb in a policy file");
 }
 
@@ -89,12 +106,36 @@ static bool tell_setup(struct jail *jail, json_t *message, const struct fd_list 
     return (err->code == EPIPE || err->code == ECONNRESET) && explain_early_end(jail, err);
 }
 
+void jail_explain_failure(struct jail *jail, struct error *err)
+{
+    struct error cause;
+    if (jail->pid == 0 || jail->is_ended || jail->writable_fd >= 0 ||
+        poll(&(struct pollfd){jail->setup_channel, POLLIN}, 1, 0) != 1)
+        return;
+    json_auto_t *message = channel_receive(jail->setup_channel, NULL, &cause);
+    if (!message && cause.code != ECONNRESET)
+        *err = cause;
+}
+
+// Root does without one only where cgroups are read-only, as in a container.
+static bool limit_by_cgroup(struct jail *jail, const struct identity *identity,
+                            const json_t *policy, struct error *err)
+{
+    jail->memory_limit = (uint64_t)policy_limit(policy, "memory_mb") << 20;
+    if (cgroup_create(&jail->cgroup, policy, &jail->why_no_cgroup))
+        return true;
+    cgroup_destroy(&jail->cgroup);
+    *err = jail->why_no_cgroup;
+    return !identity->is_root || err->code == EROFS;
+}
+
 bool jail_start(struct jail *jail, const struct identity *identity, const json_t *policy,
                 const struct host_view *view, struct error *err)
 {
     jail->pidfd = jail->setup_channel = jail->control = jail->writable_fd = jail->output_fd = -1;
+    jail->proc_fd = -1;
     if (!disable_crash_handler(err) || !filters_compile(&jail->filters, policy, err) ||
-        !cgroup_create(&jail->cgroup, policy, err))
+        !limit_by_cgroup(jail, identity, policy, err))
         return false;
 
     auto_fd channel = -1;
@@ -102,7 +143,7 @@ bool jail_start(struct jail *jail, const struct identity *identity, const json_t
     if (!channel_open(&jail->setup_channel, &channel, err) ||
         !channel_open(&jail->control, &control, err))
         return false;
-    struct jail_setup setup = {jail, policy, view, channel, control};
+    struct jail_setup setup = {jail, identity, policy, view, channel, control};
     if (!clone_first_process(jail, &setup, err))
         return false;
     close_fd(&channel);
@@ -121,9 +162,18 @@ static bool send_order(struct jail *jail, struct init_order order, const void *p
     return failure_errno(err, "cannot reach the jail's PID 1");
 }
 
+static char *stops_as_text(const struct jail *jail)
+{
+    return jail->stops
+               ? g_base64_encode(g_bytes_get_data(jail->stops, NULL), g_bytes_get_size(jail->stops))
+               : NULL;
+}
+
 bool jail_furnish(struct jail *jail, int tree_fd, const char *host_name, struct error *err)
 {
-    if (!tell_setup(jail, json_pack("{s:s}", "host", host_name), FD_LIST(tree_fd), err))
+    g_autofree char *stops = stops_as_text(jail);
+    if (!tell_setup(jail, json_pack("{s:s, s:s*}", "host", host_name, "stops", stops),
+                    FD_LIST(tree_fd), err))
         return false;
     auto_fd_list handles = {0};
     json_auto_t *built = channel_receive(jail->setup_channel, &handles, err);
@@ -131,9 +181,12 @@ bool jail_furnish(struct jail *jail, int tree_fd, const char *host_name, struct 
         return err->code == ECONNRESET && explain_early_end(jail, err);
     jail->writable_fd = take_fd(&handles.fd[0]);
     jail->output_fd = take_fd(&handles.fd[1]);
+    jail->proc_fd = take_fd(&handles.fd[2]);
 
+    g_autoptr(GBytes) allowlist = jail->stops ? filter_for_tracer(jail->filters.allowlist)
+                                              : g_bytes_ref(jail->filters.allowlist);
     size_t size;
-    const void *filter = g_bytes_get_data(jail->filters.allowlist, &size);
+    const void *filter = g_bytes_get_data(allowlist, &size);
     struct init_report ready;
     return send_order(jail, (struct init_order){.kind = INIT_SET_FILTER}, filter, size, err) &&
            (jail_read_report(jail, &ready) || explain_early_end(jail, err));
@@ -187,6 +240,22 @@ bool jail_inodes_are_spent(const struct jail *jail)
     return fstatfs(jail->writable_fd, &usage) == 0 && usage.f_ffree == 0;
 }
 
+bool jail_has_cgroup(const struct jail *jail)
+{
+    return jail->cgroup.tree_count > 0;
+}
+
+bool jail_is_over_memory(const struct jail *jail)
+{
+    return watchdog_memory_exceeds(jail->proc_fd, jail->writable_fd, jail->memory_limit);
+}
+
+int64_t jail_cpu_microseconds(const struct jail *jail)
+{
+    return jail_has_cgroup(jail) ? cgroup_cpu_microseconds(&jail->cgroup)
+                                 : watchdog_cpu_microseconds(jail->proc_fd);
+}
+
 void jail_end(struct jail *jail)
 {
     if (jail->pid == 0 || jail->is_ended)
@@ -209,6 +278,8 @@ void jail_destroy(struct jail *jail)
         close_fd(&jail->control);
         close_fd(&jail->writable_fd);
         close_fd(&jail->output_fd);
+        close_fd(&jail->proc_fd);
     }
+    g_clear_pointer(&jail->stops, g_bytes_unref);
     filters_clear(&jail->filters);
 }

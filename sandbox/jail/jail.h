@@ -15,12 +15,16 @@ struct jail {
     int control;     // readable when PID 1 has a report
     int writable_fd; // the tmpfs of the writable places, which outlives the jail
     int output_fd;   // what the steps print; does not block
+    int proc_fd;     // its /proc
     bool is_ended;
-    struct cgroup cgroup;
+    struct cgroup cgroup; // unless the host gives us none: see jail_has_cgroup()
+    struct error why_no_cgroup;
+    uint64_t memory_limit;
+    GBytes *stops; // set before furnishing if ptrace follows the jail: the filter that stops it
     struct jail_filters filters;
 };
 
-// Needs root. Makes the namespaces, and returns while the jail's first process goes on building
+// Makes the namespaces, and returns while the jail's first process goes on building
 // the filesystem. JAIL starts zeroed, and is given to jail_destroy() whether or not this succeeds.
 bool jail_start(struct jail *jail, const struct identity *identity, const json_t *policy,
                 const struct host_view *view, struct error *err);
@@ -28,6 +32,10 @@ bool jail_start(struct jail *jail, const struct identity *identity, const json_t
 // Puts the files of a packed tree in, and waits until PID 1 runs and has sent the first marker.
 // The tree must hold a folder for each of the view's read-only ones.
 bool jail_furnish(struct jail *jail, int tree_fd, const char *host_name, struct error *err);
+
+// After another part of a run's set-up has failed: if the jail's had failed first, which is then
+// the likely cause, puts that in ERR.
+void jail_explain_failure(struct jail *jail, struct error *err);
 
 // ENVIRONMENT is the step's whole environment.
 bool jail_start_step(struct jail *jail, const struct step *step, char *const *environment,
@@ -40,6 +48,12 @@ bool jail_read_report(struct jail *jail, struct init_report *report);
 // Whether the writable places are out of space, or of inodes, right now.
 bool jail_disk_is_full(const struct jail *jail);
 bool jail_inodes_are_spent(const struct jail *jail);
+
+// With none, the kernel still limits processes, and the caller must keep asking about memory.
+bool jail_has_cgroup(const struct jail *jail);
+bool jail_is_over_memory(const struct jail *jail);
+// -1 if it cannot be told.
+int64_t jail_cpu_microseconds(const struct jail *jail);
 
 // Kills every process inside, and waits until they are gone.
 void jail_end(struct jail *jail);

@@ -9,6 +9,7 @@
 #include "common/io.h"
 #include "common/places.h"
 #include "common/scope.h"
+#include "common/user_namespace.h"
 #include "sandbox/jail/unpack.h"
 #include "sandbox/policy/policy.h"
 
@@ -203,8 +204,10 @@ bool mounts_open_sources(struct mounts *mounts, const struct host_view *view, st
 {
     *mounts = (struct mounts){.view = view, .read_only_fds = g_array_new(0, 0, sizeof(int))};
     // Nothing that the host mounts later may appear inside.
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
-        return failure_errno(err, "cannot make the jail's mounts private");
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0) {
+        error_set(err, errno, "cannot make the jail's mounts private");
+        return with_user_namespace_remedy(err);
+    }
     const char *system = view->rootfs ? view->rootfs : "/";
     if ((mounts->system_fd = open(system, HANDLE | O_DIRECTORY)) < 0)
         return failure_errno(err, "cannot open %s for the jail", system);
@@ -230,7 +233,11 @@ static bool mount_proc(struct error *err)
                                          "proc/kallsyms",   "proc/modules", "proc/config.gz",
                                          "proc/timer_list", "proc/kcore"};
     if (!mount_new("proc", "proc", SAFE | MS_NOEXEC, NULL, err))
-        return false;
+        return err->code == EPERM &&
+               with_remedy(err,
+                           "parts of this /proc are masked, as in a container: start that with "
+                           "--security-opt systempaths=unconfined (Docker) or --security-opt "
+                           "unmask=ALL (Podman)");
     for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
         if (mount(SCRATCH "/blank", masked[i], NULL, MS_BIND, NULL) != 0 && errno != ENOENT)
             return failure_errno(err, "cannot mask the jail's /%s", masked[i]);

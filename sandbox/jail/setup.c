@@ -15,8 +15,9 @@
 
 #include "common/embedded.h"
 #include "common/json.h"
-#include "common/places.h"
 #include "common/scope.h"
+#include "common/user_namespace.h"
+#include "sandbox/policy/policy.h"
 
 enum { MOST_OPEN_FILES = 16384 };
 
@@ -26,8 +27,10 @@ static bool leave_launcher(const struct jail_setup *setup, struct error *err)
         !close_other_fds(FD_LIST(setup->channel, setup->control), err) || !leave_terminal(err))
         return false;
     // After the joining, so that the jail sees itself at the top of every cgroup tree.
-    if (unshare(CLONE_NEWCGROUP) != 0)
-        return failure_errno(err, "cannot make the jail's cgroup namespace");
+    if (unshare(CLONE_NEWCGROUP) != 0) {
+        error_set(err, errno, "cannot make the jail's cgroup namespace");
+        return with_user_namespace_remedy(err);
+    }
     // An ignored signal would stay ignored in every step.
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
@@ -39,9 +42,10 @@ static bool become_jail_user(const struct jail_setup *setup, struct error *err)
     json_auto_t *ids_are_mapped = channel_receive(setup->channel, NULL, err);
     if (!ids_are_mapped)
         return false;
-    if (setgroups(0, NULL) != 0 || setresgid(JAIL_GID, JAIL_GID, JAIL_GID) != 0 ||
-        setresuid(JAIL_UID, JAIL_UID, JAIL_UID) != 0)
+    if (setup->identity->is_root && setgroups(0, NULL) != 0)
         return failure_errno(err, "cannot become the jail's user");
+    if (!identity_become_jail_user(err))
+        return false;
     // The caller's session keyring would otherwise be inherited. A kernel may have no keyrings.
     if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS)
         return failure_errno(err, "cannot make the jail's session keyring");
@@ -69,13 +73,32 @@ static bool set_resource_limits(struct error *err)
     return true;
 }
 
-static bool furnish(const struct jail_setup *setup, const struct mounts *mounts, struct error *err)
+// The kernel counts a user's tasks in each user namespace apart. Ours there are the tracer's two
+// threads and the network worker.
+static bool limit_processes(const struct jail_setup *setup, struct error *err)
+{
+    enum { MONITOR_TASKS = 3 };
+    struct rlimit limit = {0, 0};
+    getrlimit(RLIMIT_NPROC, &limit);
+    rlim_t wanted = (rlim_t)policy_limit(setup->policy, "processes") + MONITOR_TASKS;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, wanted);
+    return jail_has_cgroup(setup->jail) || setrlimit(RLIMIT_NPROC, &limit) == 0 ||
+           failure_errno(err, "cannot set the jail's process limit");
+}
+
+static bool furnish(const struct jail_setup *setup, const struct mounts *mounts, GBytes **stops,
+                    struct error *err)
 {
     auto_fd_list fds = {0};
     json_auto_t *order = channel_receive(setup->channel, &fds, err);
     g_autoptr(Tree) files = order ? tree_from_fd(fds.fd[0], err) : NULL;
     if (!files || !mounts_furnish(mounts, files, err))
         return false;
+    if (json_object_get(order, "stops")) {
+        size_t size;
+        guchar *program = g_base64_decode(json_string_at(order, "stops"), &size);
+        *stops = g_bytes_new_take(program, size);
+    }
     const char *host = json_string_at(order, "host");
     if (sethostname(host, strlen(host)) != 0 || setdomainname("(none)", strlen("(none)")) != 0)
         return failure_errno(err, "cannot set the jail's host name");
@@ -90,16 +113,28 @@ static bool hand_over_handles(const struct jail_setup *setup, const struct mount
     if (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
         return failure_errno(err, "cannot make the jail's output pipe");
     *output_fd = ends[1];
-    return channel_send(setup->channel, json_object(), FD_LIST(mounts->writable_fd, ends[0]), err);
+    auto_fd proc = open("/proc", O_PATH | O_CLOEXEC);
+    if (proc < 0)
+        return failure_errno(err, "cannot open the jail's /proc");
+    return channel_send(setup->channel, json_object(), FD_LIST(mounts->writable_fd, ends[0], proc),
+                        err);
 }
 
-static bool load_guard(GBytes *guard, struct error *err)
+static bool load_filter(GBytes *filter, struct error *err)
 {
     size_t size;
-    struct sock_fprog program = {.filter = (struct sock_filter *)g_bytes_get_data(guard, &size)};
+    struct sock_fprog program = {.filter = (struct sock_filter *)g_bytes_get_data(filter, &size)};
     program.len = (unsigned short)(size / sizeof *program.filter);
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0 ||
            failure_errno(err, "cannot load the jail's seccomp filter");
+}
+
+static bool load_guard(GBytes *guard, GBytes *stops, struct error *err)
+{
+    if (!stops)
+        return load_filter(guard, err);
+    g_autoptr(GBytes) traced = filter_for_tracer(guard);
+    return load_filter(traced, err) && load_filter(stops, err);
 }
 
 static bool move_above_init_fds(int *fd)
@@ -128,16 +163,18 @@ static bool build_jail(struct jail_setup *setup, struct error *err)
 {
     struct mounts mounts;
     int output_fd = -1;
+    g_autoptr(GBytes) stops = NULL;
     return leave_launcher(setup, err) &&
            // Still with the caller's file access, which decides what --ro may name.
            mounts_open_sources(&mounts, setup->view, err) && become_jail_user(setup, err) &&
-           raise_loopback(err) && set_resource_limits(err) &&
+           raise_loopback(err) && set_resource_limits(err) && limit_processes(setup, err) &&
            // While the launcher reads the skill and loads the tracer.
-           mounts_build_skeleton(&mounts, setup->policy, err) && furnish(setup, &mounts, err) &&
-           mounts_enter(&mounts, err) && hand_over_handles(setup, &mounts, &output_fd, err) &&
+           mounts_build_skeleton(&mounts, setup->policy, err) &&
+           furnish(setup, &mounts, &stops, err) && mounts_enter(&mounts, err) &&
+           hand_over_handles(setup, &mounts, &output_fd, err) &&
            // Nothing after this needs a capability, and seccomp needs the no_new_privs that it
            // sets.
-           drop_all_capabilities(err) && load_guard(setup->jail->filters.guard, err) &&
+           drop_all_capabilities(err) && load_guard(setup->jail->filters.guard, stops, err) &&
            execute_init(setup, output_fd, err);
 }
 

@@ -5,6 +5,7 @@
 
 struct jail_setup {
     const struct jail *jail;
+    const struct identity *identity;
     const json_t *policy;
     const struct host_view *view;
     int channel; // to the launcher

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,23 @@ SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=0:exitcode=99",
     "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=99",
 }
+
+# How runs are made: by root with either tracer, or by an ordinary user, who gets ptrace.
+MODES = ["ebpf", "ptrace", "rootless"]
+CHOSEN_MODE = os.environ.get("SKILLRUN_TEST_MODE")
+ORDINARY_USER = 65534
+AS_ORDINARY_USER = ["setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_USER}",
+                    "--clear-groups"]
+
+
+def hand_to_ordinary_user(scratch):
+    """Lets that user into pytest's private folders. Returns a binary that it can reach."""
+    os.chown(scratch, ORDINARY_USER, ORDINARY_USER)
+    for folder in scratch.parents:
+        if folder == scratch.parent or folder.name.startswith("pytest-of-"):
+            folder.chmod(folder.stat().st_mode | 0o055)
+    copy = scratch.parent / "skillrun"
+    return copy if copy.exists() else shutil.copy(BINARY, copy)
 
 
 def write_files(folder, files):
@@ -73,8 +91,13 @@ class Run:
 class Skillrun:
     """The binary, with a cleared environment and a scratch folder."""
 
-    def __init__(self, scratch):
+    def __init__(self, scratch, mode=None):
         self.scratch = Path(scratch)
+        self.mode = mode or CHOSEN_MODE or "ebpf"
+        assert self.mode in MODES
+        self.command = [BINARY]
+        if self.mode == "rootless":
+            self.command = [*AS_ORDINARY_USER, hand_to_ordinary_user(self.scratch)]
         self.numbers = itertools.count(1)
         self.environment = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
@@ -89,7 +112,10 @@ class Skillrun:
         """Starts `WRAPPER... skillrun ARGUMENTS...` and returns its Popen."""
         options = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                        text=True, errors="replace", cwd=self.scratch)
-        return subprocess.Popen([*map(str, wrapper), BINARY, *map(str, arguments)],
+        # Left to itself, a fault in the eBPF tracer would only make a run take the other.
+        if arguments[:1] == ("--out",) and self.mode != "rootless":
+            arguments = ("--tracer", self.mode, *arguments)
+        return subprocess.Popen([*map(str, wrapper), *self.command, *map(str, arguments)],
                                 env={**self.environment, **(env or {})}, **{**options, **popen})
 
     @staticmethod

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, write_files
+from harness import ORDINARY_USER, SOURCE, write_files
 
 
 def fields(status_text):
@@ -27,7 +27,9 @@ def test_every_namespace_is_new_and_the_user_is_not_root_on_the_host(skillrun):
     kinds = ["user", "mnt", "pid", "net", "ipc", "uts", "cgroup"]
     lines = skillrun.shell("cat /proc/self/uid_map; cd /proc/self/ns; readlink " +
                            " ".join(kinds)).output.splitlines()
-    assert int(lines[0].split()[1]) > 65535 and len(lines) == 1 + len(kinds)
+    host_id = int(lines[0].split()[1])
+    assert host_id == ORDINARY_USER if skillrun.mode == "rootless" else host_id > 65535
+    assert len(lines) == 1 + len(kinds)
     assert not set(lines) & {os.readlink(f"/proc/self/ns/{kind}") for kind in kinds}
 
 
@@ -58,7 +60,10 @@ def test_pid_1_cannot_be_stopped_or_read(skillrun):
 
 def test_the_core_limit_stays_at_the_value_that_stops_crash_handlers(skillrun):
     run = skillrun.shell("ulimit -c 0 && grep core /proc/self/limits")
-    assert run.output.split()[4:6] == ["1", "1"]
+    with open("/proc/sys/kernel/core_pattern", encoding="utf-8") as pattern:
+        has_handler = pattern.read().startswith("|")
+    # A hard limit of 0 cannot always be raised, and does no harm where there is no handler.
+    assert run.output.split()[4:6] in [["1", "1"]] + [["0", "0"]] * (not has_handler)
 
 
 def test_strict_refuses_the_dangerous_calls_and_records_each(skillrun, tmp_path):

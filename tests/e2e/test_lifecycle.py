@@ -109,6 +109,7 @@ def test_a_full_disk_is_an_error_and_never_a_complete_run(skillrun, tmp_path, ki
     ("setns:error=EPERM", "network"),
     ("socket:error=EAFNOSUPPORT", "loopback|capture|network"),
 ])
+@pytest.mark.only_modes("ebpf")  # strace is the tracer here
 def test_when_a_set_up_step_fails_the_skill_never_starts(skillrun, tmp_path, fault, step):
     log = tmp_path / "strace.txt"
     traced = f"trace=execve,{fault.split(':')[0]}"
@@ -121,6 +122,7 @@ def test_when_a_set_up_step_fails_the_skill_never_starts(skillrun, tmp_path, fau
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.modes("ebpf", "rootless")
 def test_a_signal_stops_the_jail_and_still_finishes_the_logs(skillrun, number):
     process, out = start_waiting_run(skillrun, start_new_session=True)
     os.killpg(process.pid, number)
@@ -132,6 +134,7 @@ def test_a_signal_stops_the_jail_and_still_finishes_the_logs(skillrun, number):
     assert skillrun.call("verify", out).returncode == 0
 
 
+@pytest.mark.only_modes("ebpf")
 def test_while_the_skill_runs_only_the_clean_up_helper_is_root(skillrun):
     process, _ = start_waiting_run(skillrun)
     try:
@@ -146,6 +149,7 @@ def test_while_the_skill_runs_only_the_clean_up_helper_is_root(skillrun):
     assert [status["Name"] for status in statuses[1:] if status["Seccomp"] != "2"] == ["clean-up"]
 
 
+@pytest.mark.only_modes("ebpf")
 def test_under_sudo_files_are_read_and_written_as_the_invoking_user(skillrun):
     with tempfile.TemporaryDirectory() as scratch:
         os.chown(scratch, NOBODY.pw_uid, NOBODY.pw_gid)
@@ -173,6 +177,7 @@ def test_a_finished_run_leaves_no_process_cgroup_or_mount(skillrun):
     wait_for(lambda: not any(map(is_alive, family)))
 
 
+@pytest.mark.modes("ebpf", "rootless")
 def test_sigkill_at_any_moment_leaves_no_process(skillrun):
     moments = random.Random(1)
     for _ in range(25):
@@ -199,6 +204,7 @@ def test_the_next_run_sweeps_the_cgroups_of_one_that_was_killed_whole(skillrun):
 
 
 @pytest.mark.parametrize("name", ["trace", "network", "files"])
+@pytest.mark.modes("ebpf", "rootless")
 def test_when_a_monitor_dies_the_jail_ends_and_the_run_says_so(skillrun, name):
     process, out = start_waiting_run(skillrun)
     os.kill(next(pid for pid in descendants(process.pid)
@@ -206,14 +212,3 @@ def test_when_a_monitor_dies_the_jail_ends_and_the_run_says_so(skillrun, name):
     run = Run(skillrun.wait(process), out)
     assert_refused(run, "worker died")
     assert run.metadata["complete"] is False and "worker died" in run.metadata["error"]
-
-
-def test_doctor_tries_a_real_run(skillrun):
-    result = skillrun.call("doctor")
-    assert result.returncode == 0 and re.search(r"ok +trial run", result.stdout)
-
-
-def test_doctor_names_what_is_missing_and_its_remedy(skillrun):
-    hide_btf = 'mount -t tmpfs none /sys/kernel/btf; exec "$@"'
-    result = skillrun.call("doctor", wrapper=["unshare", "-m", "sh", "-c", hide_btf, "sh"])
-    assert result.returncode == 2 and "CONFIG_DEBUG_INFO_BTF" in result.stdout

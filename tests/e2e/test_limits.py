@@ -29,6 +29,7 @@ def assert_stopped_by(run, limit):
 @pytest.mark.parametrize("limit, value, script", [("memory_mb", 100, EAT_MEMORY),
                                                   ("processes", 20, MANY_PROCESSES)],
                          ids=["memory", "processes"])
+@pytest.mark.modes
 def test_each_cgroup_layout_enforces_limits_and_yields_events(skillrun, layout, limit, value,
                                                               script):
     run = skillrun.shell(script, policy={"limits": {limit: value, "background_s": 0.1}},
@@ -68,6 +69,7 @@ def test_a_step_is_stopped_at_its_own_limit_and_the_next_one_runs(skillrun):
     assert run.output[start:end] == "next\n"
 
 
+@pytest.mark.modes("ebpf", "rootless")
 def test_an_idle_server_is_not_waited_for(skillrun):
     run = skillrun.run("--", "python3", "-m", "http.server", "--bind", "127.0.0.1", "8000")
     assert run.metadata["steps"][0]["status"] == "idle"

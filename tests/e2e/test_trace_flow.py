@@ -4,6 +4,8 @@ import pytest
 
 from tracing import having, the
 
+pytestmark = pytest.mark.modes("ebpf", "rootless")
+
 
 def reached(events, source):
     """The objects that bytes of the file SOURCE can have got to, in one pass over the log."""

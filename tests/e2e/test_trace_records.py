@@ -4,6 +4,8 @@ import pytest
 
 from tracing import having, program_for, the
 
+pytestmark = pytest.mark.modes("ebpf", "rootless")
+
 
 def take_route(skillrun, route):
     program = program_for(skillrun, "odd_routes")
@@ -108,7 +110,9 @@ def test_a_path_too_long_to_keep_is_flagged(skillrun):
         open("deep", "w")
     """).events
     deep = the(events, kind="open", truncated=True, access="wct")
-    assert deep["path"].endswith("d/deep") and 3800 < len(deep["path"]) <= 4352
+    assert deep["args"][1] == "deep" and deep["obj"]
+    if skillrun.mode == "ebpf":  # /proc gives no part of such a path
+        assert deep["path"].endswith("d/deep") and 3800 < len(deep["path"]) <= 4352
 
 
 def test_bytes_that_are_not_text_survive_and_forge_no_line(skillrun):
@@ -146,7 +150,10 @@ def test_each_message_of_sendmmsg_has_a_line(skillrun):
 
 def test_a_name_is_read_once_paged_in_and_flagged_if_it_never_was(skillrun):
     events = take_route(skillrun, "untouched_page")
-    assert "path" not in the(events, call="chroot", denied=True, unreadable=True)
+    if skillrun.mode == "ebpf":
+        assert "path" not in the(events, call="chroot", denied=True, unreadable=True)
+    else:  # a tracer outside the kernel can have the page read in
+        assert the(events, call="chroot", denied=True, unreadable=None)["path"]
     assert the(events, kind="open", path="/etc/passwd")["args"][1] == "/etc/passwd"
 
 

@@ -1,0 +1,107 @@
+#include "sandbox/jail/watchdog.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statfs.h>
+
+#include "common/io.h"
+#include "common/scope.h"
+
+// Of the process or thread whose folder is NAME in DIR_FD.
+typedef uint64_t measure(int dir_fd, const char *name);
+
+static char *read_in(int dir_fd, const char *folder, const char *file)
+{
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    return read_setting(dir_fd, path);
+}
+
+static DIR *open_listing(int dir_fd, const char *path)
+{
+    int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? NULL : fdopendir(fd);
+}
+
+static const char *next_id(DIR *listing)
+{
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (g_ascii_isdigit(entry->d_name[0]))
+            return entry->d_name;
+    return NULL;
+}
+
+static uint64_t bytes_after(const char *text, const char *label)
+{
+    const char *line = text ? strstr(text, label) : NULL;
+    return line ? strtoull(line + strlen(label), NULL, 10) << 10 : 0;
+}
+
+// Cheap, but counts a page once for each process that shares it.
+static uint64_t memory_at_most(int dir_fd, const char *name)
+{
+    g_autofree char *status = read_in(dir_fd, name, "status");
+    return bytes_after(status, "\nRssAnon:") + bytes_after(status, "\nRssShmem:") +
+           bytes_after(status, "\nVmSwap:") + bytes_after(status, "\nVmPTE:");
+}
+
+static uint64_t memory_share(int dir_fd, const char *name)
+{
+    g_autofree char *rollup = read_in(dir_fd, name, "smaps_rollup");
+    g_autofree char *status = read_in(dir_fd, name, "status");
+    if (!rollup)
+        return memory_at_most(dir_fd, name);
+    return bytes_after(rollup, "\nPss_Anon:") + bytes_after(rollup, "\nPss_Shmem:") +
+           bytes_after(rollup, "\nSwapPss:") + bytes_after(status, "\nVmPTE:");
+}
+
+// A process whose main thread has ended shows its memory only in the others.
+static uint64_t memory_of_process(int proc_fd, const char *name, measure *memory)
+{
+    uint64_t bytes = memory(proc_fd, name);
+    g_autofree char *path = g_build_filename(name, "task", NULL);
+    g_autoptr(DIR) threads = bytes == 0 ? open_listing(proc_fd, path) : NULL;
+    for (const char *thread; bytes == 0 && (thread = next_id(threads));)
+        bytes = memory(dirfd(threads), thread);
+    return bytes;
+}
+
+// What cannot be listed counts as too much, so that the run cannot pass for clean.
+static bool processes_exceed(int proc_fd, measure *memory, uint64_t limit)
+{
+    g_autoptr(DIR) listing = open_listing(proc_fd, ".");
+    uint64_t total = 0;
+    for (const char *name; total <= limit && (name = next_id(listing));)
+        total += memory_of_process(proc_fd, name, memory);
+    return !listing || total > limit;
+}
+
+bool watchdog_memory_exceeds(int proc_fd, int writable_fd, uint64_t limit)
+{
+    struct statfs usage;
+    if (fstatfs(writable_fd, &usage) != 0)
+        return true;
+    uint64_t files = (usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize;
+    return files > limit || (processes_exceed(proc_fd, memory_at_most, limit - files) &&
+                             processes_exceed(proc_fd, memory_share, limit - files));
+}
+
+static int64_t ticks_of_process(int proc_fd, const char *name)
+{
+    // Numbered as in proc(5). The name before them is the skill's, and may hold anything.
+    enum { STATE = 3, OWN_USER_TIME = 14, CHILDREN_SYSTEM_TIME = 17 };
+    g_autofree char *stat = read_in(proc_fd, name, "stat");
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    int64_t ticks = 0;
+    for (int i = STATE; field && i <= CHILDREN_SYSTEM_TIME && (field = strchr(field + 1, ' ')); i++)
+        ticks += i >= OWN_USER_TIME ? strtoll(field, NULL, 10) : 0;
+    return ticks;
+}
+
+int64_t watchdog_cpu_microseconds(int proc_fd)
+{
+    g_autoptr(DIR) listing = open_listing(proc_fd, ".");
+    int64_t ticks = 0;
+    for (const char *name; (name = next_id(listing));)
+        ticks += ticks_of_process(proc_fd, name);
+    return listing ? ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK) : -1;
+}
