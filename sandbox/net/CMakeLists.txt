@@ -1,6 +1,7 @@
 add_folder_sources(sandbox)
-use_static_libraries(sandbox archive bz2 lzma event_core http_parser nftnl brotlidec brotlicommon
-                     resolv)
+use_static_libraries(sandbox archive bz2 lzma event_core http_parser nftnl brotlidec brotlicommon)
+# Its archive uses private symbols of the C library, which would tie us to one release of that.
+target_link_libraries(sandbox PUBLIC resolv)
 use_packages(sandbox libssl zlib libmnl)
 
 # A program of its own, so that no other process links libcurl.
