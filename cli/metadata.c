@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "cli/jail_tools.h"
 #include "common/digest.h"
 #include "common/json.h"
 
@@ -38,6 +39,7 @@ static void describe_setting(struct run *run)
     set(run, "version", json_string(SKILLRUN_VERSION));
     set(run, "kernel", json_of_text(host.release));
     set(run, "architecture", json_of_text(host.machine));
+    set(run, "system", jail_tools_describe(run->options->rootfs));
     set(run, "options", run_options_to_json(run->options));
     set(run, "start_time", time_now());
     for (char **label = run->options->labels; label && *label; label++) {
