@@ -16,6 +16,7 @@ add_subdirectory(sandbox)
 add_subdirectory(monitor)
 add_subdirectory(cli)
 embed_everything(embedded)
+include(cmake/install.cmake)
 
 if(SKILLRUN_TESTS)
   enable_testing()

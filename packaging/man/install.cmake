@@ -1,0 +1,15 @@
+# Run by `cmake --install`, with `manuals` (a command) and `manual_folder` set.
+cmake_path(ABSOLUTE_PATH manual_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+find_program(lowdown lowdown)
+find_program(python python3)
+if(lowdown AND python AND NOT CMAKE_CROSSCOMPILING)
+  execute_process(COMMAND ${python} ${manuals} "$ENV{DESTDIR}${manual_folder}"
+                  OUTPUT_VARIABLE pages COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[^\n]+" pages "${pages}")
+  foreach(page ${pages})
+    message(STATUS "Installing: $ENV{DESTDIR}${manual_folder}/${page}")
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${manual_folder}/${page}")
+  endforeach()
+else()
+  message(WARNING "No man pages are installed: they need lowdown, python3 and a native build.")
+endif()
