@@ -82,11 +82,15 @@ void coverage_see_exchange(Coverage *coverage, const struct exchange *exchange)
 {
     // Of an unfinished message, all that was sent is there.
     const char *limit = json_string_at(exchange->record, "cut");
-    if (*limit && strcmp(limit, "unfinished") != 0)
-        findings_add_gap(coverage->inquiry->findings, "limit",
-                         evidence_step(coverage->inquiry->evidence, exchange->step),
-                         "raise that limit in a policy", "traffic with %s was cut at the limit %s",
-                         exchange->host, limit);
+    const json_t *step = evidence_step(coverage->inquiry->evidence, exchange->step);
+    if (strcmp(limit, "unserved") == 0)
+        findings_add_gap(coverage->inquiry->findings, "unsearched", step,
+                         "read the code that makes the request",
+                         "what was meant for %s could not be read: %s", exchange->host,
+                         json_string_at(exchange->record, "error"));
+    else if (*limit && strcmp(limit, "unfinished") != 0)
+        findings_add_gap(coverage->inquiry->findings, "limit", step, "raise that limit in a policy",
+                         "traffic with %s was cut at the limit %s", exchange->host, limit);
 }
 
 static bool is(const json_t *step, const char *member, const char *value)

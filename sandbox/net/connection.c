@@ -1,5 +1,7 @@
 #include "sandbox/net/connection.h"
 
+#include <openssl/ssl.h>
+
 #include "sandbox/net/protocols.h"
 
 // More than the longest head of a request, which is held until it is whole.
@@ -91,6 +93,8 @@ struct exchange_record connection_record(struct connection *connection, enum exc
         record.sni = tls->sni;
         if (tls->error || tls->state == TLS_SHAKING_HANDS)
             record.error = tls->error ? tls->error : "the client left the TLS handshake";
+        if (!record.cut && action != ACTION_REFUSED && !SSL_is_init_finished(tls->session))
+            record.cut = "unserved";
     }
     if (uplink)
         uplink_describe(uplink, &record);

@@ -29,11 +29,18 @@ static void send_from(int fd, const struct address *source, struct sockaddr_stor
     sendmsg(fd, &message, 0);
 }
 
-static void record_other(struct internet *net, const struct peer *peer, size_t length)
+bool datagram_is_multicast(const struct address *destination)
 {
-    struct exchange_record record = peer_record(peer, EXCHANGE_UDP, g_get_real_time());
+    uint8_t first = *(const uint8_t *)address_bytes(destination);
+    return address_family(destination) == AF_INET ? (first & 0xf0) == 0xe0 : first == 0xff;
+}
+
+void datagram_record(struct internet *net, const struct peer *peer, int64_t time_us,
+                     const void *bytes, size_t length)
+{
+    struct exchange_record record = peer_record(peer, EXCHANGE_UDP, time_us);
     record.is_udp = true;
-    record.sent = (struct exchange_message){.body = net->buffer, .body_size = length};
+    record.sent = (struct exchange_message){.body = bytes, .body_size = length};
     struct passage passage = {peer_host(peer), peer->destination.port};
     if (gate_decide(net->gate, &passage) != ACTION_FAKED) {
         record.action = ACTION_REFUSED;
@@ -54,6 +61,8 @@ bool datagram_serve(struct internet *net, int fd)
         return false;
     // The original destination is the one control message that the socket asks for.
     struct endpoint destination = endpoint_of_sockaddr(CMSG_DATA(&control.header));
+    if (datagram_is_multicast(&destination.address))
+        return true;
     struct peer peer = peer_new(net, &destination, endpoint_of_sockaddr(&client).port);
 
     g_autoptr(GString) answer = destination.port == SERVICE_PORT
@@ -62,6 +71,6 @@ bool datagram_serve(struct internet *net, int fd)
     if (answer)
         send_from(fd, &destination.address, &client, answer);
     else
-        record_other(net, &peer, (size_t)length);
+        datagram_record(net, &peer, g_get_real_time(), net->buffer, (size_t)length);
     return true;
 }

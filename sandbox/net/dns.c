@@ -124,7 +124,7 @@ static bool consume_query(struct connection *connection)
     size_t length = input->len >= NS_INT16SZ ? ns_get16((const uint8_t *)input->str) : 0;
     if (input->len < NS_INT16SZ + length) {
         if (input->len > 0)
-            connection_set_alarm(connection, SILENCE_MS);
+            connection_set_alarm(connection, connection->net->silence_ms);
         return false;
     }
     g_autoptr(GString) answer =

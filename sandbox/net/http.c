@@ -155,6 +155,11 @@ static void give_up_on_head(struct connection *connection)
     const char *line_end = memchr(input->str, '\n', input->len);
     size_t length = line_end ? (size_t)(line_end - input->str) : input->len;
     const struct http *http = connection->state;
+    if (g_str_has_prefix(input->str, "PRI * HTTP/2")) {
+        connection->cut = "unserved";
+        raw_start(connection, "HTTP/2 is not served");
+        return;
+    }
     bool is_nearly_http = memmem(input->str, length, " HTTP/", strlen(" HTTP/")) ||
                           http->request.parser.http_errno == HPE_HEADER_OVERFLOW ||
                           http->request.parser.http_major > 0;
@@ -179,7 +184,8 @@ static bool read_head(struct http *http)
         begin_request(http);
     } else {
         // Once it has named its version, a client is speaking HTTP however slowly.
-        connection_set_alarm(connection, http->request.parser.http_major > 0 ? 0 : WEB_SILENCE_MS);
+        bool is_http = http->request.parser.http_major > 0;
+        connection_set_alarm(connection, is_http ? 0 : web_silence_ms(connection->net));
     }
     return true;
 }

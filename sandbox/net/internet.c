@@ -4,6 +4,7 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
 #include <sys/random.h>
 
 #include "common/file_limit.h"
@@ -81,6 +82,8 @@ static void set_limits(struct internet *net, const json_t *policy)
     uint64_t affordable = (MAX(files, 2 * OTHER_FDS) - OTHER_FDS) / FDS_A_CONNECTION;
 
     net->most_connections = MIN((uint64_t)json_integer_at(net->network, "connections"), affordable);
+    double silence_s = json_number_value(json_object_get(net->network, "silence_s"));
+    net->silence_ms = MAX((int)(silence_s * 1000), 1);
     net->largest_body = (uint64_t)json_integer_at(net->network, "body_mb") << 20;
     net->forward_room = (uint64_t)json_integer_at(net->network, "forward_mb") << 20;
     net->decode_room = (uint64_t)policy_limit(policy, "packets_mb") << 20;
@@ -166,8 +169,15 @@ void internet_serve(struct internet *net, struct event_base *base, const struct 
     }
 }
 
-static bool read_tcp_header(const uint8_t *packet, size_t length, struct address *destination,
-                            struct tcphdr *tcp)
+// What follows a packet's IP header.
+struct segment {
+    uint8_t protocol;
+    struct address destination;
+    const uint8_t *bytes;
+    size_t length;
+};
+
+static struct segment read_segment(const uint8_t *packet, size_t length)
 {
     union {
         struct ip v4;
@@ -175,31 +185,44 @@ static bool read_tcp_header(const uint8_t *packet, size_t length, struct address
     } header = {0};
     memcpy(&header, packet, MIN(length, sizeof header));
     bool is_ipv4 = header.v4.ip_v == IPVERSION;
-    size_t offset = is_ipv4 ? header.v4.ip_hl * sizeof(uint32_t) : sizeof header.v6;
-    if ((is_ipv4 ? header.v4.ip_p : header.v6.ip6_nxt) != IPPROTO_TCP ||
-        length < offset + sizeof *tcp)
-        return false;
-    *destination = is_ipv4 ? address_of_bytes(AF_INET, &header.v4.ip_dst)
-                           : address_of_bytes(AF_INET6, &header.v6.ip6_dst);
-    memcpy(tcp, packet + offset, sizeof *tcp);
-    return true;
+    size_t offset = MIN(is_ipv4 ? header.v4.ip_hl * sizeof(uint32_t) : sizeof header.v6, length);
+    return (struct segment){is_ipv4 ? header.v4.ip_p : header.v6.ip6_nxt,
+                            is_ipv4 ? address_of_bytes(AF_INET, &header.v4.ip_dst)
+                                    : address_of_bytes(AF_INET6, &header.v6.ip6_dst),
+                            packet + offset, length - offset};
 }
 
-void internet_see_packet(void *context, int64_t time_us, const uint8_t *packet, size_t length)
+static void see_refusal(struct internet *net, int64_t time_us, const struct segment *segment)
 {
-    struct internet *net = context;
-    struct endpoint destination;
     struct tcphdr tcp;
-    if (!read_tcp_header(packet, length, &destination.address, &tcp) || !tcp.syn || tcp.ack)
-        return;
-    destination.port = ntohs(tcp.dest);
-    if (!routing_refuses(net->gate, &destination))
+    memcpy(&tcp, segment->bytes, sizeof tcp);
+    struct endpoint destination = {segment->destination, ntohs(tcp.dest)};
+    if (!tcp.syn || tcp.ack || !routing_refuses(net->gate, &destination))
         return;
     struct peer peer = peer_new(net, &destination, ntohs(tcp.source));
     struct exchange_record record = peer_record(&peer, EXCHANGE_TCP, time_us);
     record.action = ACTION_REFUSED;
     record.error = gate_refusal(net->gate);
     internet_record(net, &record);
+}
+
+static void see_multicast(struct internet *net, int64_t time_us, const struct segment *segment)
+{
+    struct udphdr udp;
+    memcpy(&udp, segment->bytes, sizeof udp);
+    struct endpoint destination = {segment->destination, ntohs(udp.dest)};
+    struct peer peer = peer_new(net, &destination, ntohs(udp.source));
+    datagram_record(net, &peer, time_us, segment->bytes + sizeof udp, segment->length - sizeof udp);
+}
+
+void internet_see_packet(void *net, int64_t time_us, const uint8_t *packet, size_t length)
+{
+    struct segment segment = read_segment(packet, length);
+    if (segment.protocol == IPPROTO_TCP && segment.length >= sizeof(struct tcphdr))
+        see_refusal(net, time_us, &segment);
+    else if (segment.protocol == IPPROTO_UDP && segment.length >= sizeof(struct udphdr) &&
+             datagram_is_multicast(&segment.destination))
+        see_multicast(net, time_us, &segment);
 }
 
 static uint64_t count_drops(int fd)

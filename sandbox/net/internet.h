@@ -32,9 +32,9 @@ json_t *internet_describe_authority(const struct internet *net);
 void internet_serve(struct internet *net, struct event_base *base, const struct witness *witness,
                     int store_fd, int keys_fd);
 
-// CONTEXT is the internet. Takes each captured IP packet, to record the connections that the kernel
-// refused.
-void internet_see_packet(void *context, int64_t time_us, const uint8_t *packet, size_t length);
+// NET is the internet. Takes each captured IP packet, to record what reaches no socket: connections
+// that the kernel refused, and multicast datagrams.
+void internet_see_packet(void *net, int64_t time_us, const uint8_t *packet, size_t length);
 
 // The jail is dead: records what is still on its way. Returns how many exchanges were lost.
 uint64_t internet_finish(struct internet *net);

@@ -1,6 +1,7 @@
 // The start of a connection, and of the plain text inside its TLS.
 #include <openssl/ssl.h>
 
+#include "sandbox/net/dialogue.h"
 #include "sandbox/net/protocols.h"
 #include "sandbox/net/routing.h"
 
@@ -10,11 +11,14 @@ static int patience_ms(const struct connection *connection)
     const struct tls *tls = connection->tls;
     if (tls && (tls->state == TLS_SHAKING_HANDS || tls->is_for_http))
         return 0;
+    uint16_t port = connection->peer.destination.port;
     static const uint16_t web_ports[] = {80, 443, 8080, 8443};
     for (size_t i = 0; i < G_N_ELEMENTS(web_ports); i++)
-        if (connection->peer.destination.port == web_ports[i])
-            return WEB_SILENCE_MS;
-    return SILENCE_MS;
+        if (port == web_ports[i])
+            return web_silence_ms(connection->net);
+    bool awaits_greeting =
+        !connection->is_recorded && dialogue_begin(connection->net, port, tls).service;
+    return awaits_greeting ? PROMPT_MS : connection->net->silence_ms;
 }
 
 static bool tell_protocol(struct connection *connection)

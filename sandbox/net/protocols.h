@@ -3,9 +3,14 @@
 
 #include "sandbox/net/connection.h"
 
-// How long a client is silent before we take it to be waiting for us. A client of the web must not
-// be answered out of turn, and may be slow to begin, so it is given longer.
-enum { SILENCE_MS = 500, WEB_SILENCE_MS = 1500 };
+// How long we wait before answering a peer whose turn it is not.
+enum { PROMPT_MS = 150 };
+
+// A client of the web must not be answered out of turn, and may be slow to begin.
+static inline int web_silence_ms(const struct internet *net)
+{
+    return net->silence_ms + net->silence_ms / 2;
+}
 
 // Tells the protocol from the first bytes.
 void opening_start(struct connection *connection);

@@ -1,11 +1,14 @@
 // Streams that we do not understand, and WebSockets: all that is said is kept as one exchange.
+#include <openssl/ssl.h>
+
+#include "sandbox/net/dialogue.h"
 #include "sandbox/net/mark.h"
 #include "sandbox/net/payload.h"
 #include "sandbox/net/protocols.h"
 #include "sandbox/net/websocket.h"
 
 // After its last bytes a peer gets the shell line, and later an end of file, lest it wait for ever.
-enum { PROMPT_MS = 150, FAREWELL_MS = 1500 };
+enum { FAREWELL_MS = 1500 };
 
 struct raw {
     struct connection *connection;
@@ -14,6 +17,7 @@ struct raw {
     const char *error;
     struct payload sent, reply;
     struct mark mark;
+    struct dialogue dialogue;
     bool is_websocket;
     struct frame_reader sent_frames, reply_frames;
 };
@@ -38,6 +42,12 @@ static void say_frame(struct raw *raw, enum frame_type type, const char *text)
 {
     g_autoptr(GString) frame = websocket_frame(type, text);
     say(raw, frame->str, frame->len);
+}
+
+static void say_line(struct raw *raw, const char *text)
+{
+    g_autofree char *line = g_strconcat(text, "\r\n", NULL);
+    say(raw, line, strlen(line));
 }
 
 static void send_shell_line(struct raw *raw)
@@ -78,17 +88,49 @@ static void on_silence(struct connection *connection)
     }
 }
 
+// A client of TLS or HTTP that begins only after we have spoken cannot be served any more.
+static void note_late_start(struct raw *raw, const GString *input)
+{
+    struct connection *connection = raw->connection;
+    if (raw->action != ACTION_FAKED || raw->sent.size > 0 || raw->reply.size == 0 ||
+        raw->is_websocket || input->len == 0)
+        return;
+    bool is_tls = input->str[0] == SSL3_RT_HANDSHAKE && input->str[1] == SSL3_VERSION_MAJOR;
+    if (is_tls || memmem(input->str, strcspn(input->str, "\n"), " HTTP/", strlen(" HTTP/")))
+        connection->cut = internet_hit_limit(connection->net, "network.silence_s");
+}
+
+// This may end the protocol, and free RAW.
+static void answer_line(struct raw *raw, const struct dialogue_turn *turn)
+{
+    struct connection *connection = raw->connection;
+    say_line(raw, turn->say);
+    connection_set_alarm(connection, 0);
+    if (turn->ends)
+        connection_send_end(connection);
+    else if (turn->starts_tls)
+        opening_start(connection);
+}
+
 static bool consume(struct connection *connection)
 {
     struct raw *raw = connection->state;
     const GString *input = connection->input;
+    note_late_start(raw, input);
+    struct dialogue_turn turn = dialogue_hear(&raw->dialogue, input->str, input->len);
+    if (turn.say) {
+        keep(raw, &raw->sent, &raw->sent_frames, input->str, turn.heard);
+        connection_take(connection, turn.heard);
+        answer_line(raw, &turn);
+        return true;
+    }
     keep(raw, &raw->sent, &raw->sent_frames, input->str, input->len);
     if (raw->action == ACTION_FORWARDED) {
         connection_forward(connection, input->str, input->len);
         connection->uplink->wire.is_ending = connection_is_told_all(connection);
     } else if (raw->sent_frames.has_closed) {
         say_farewell(raw);
-    } else if (input->len > 0) {
+    } else if (input->len > 0 && !raw->dialogue.is_engaged) {
         connection_set_alarm(connection, mark_path(&raw->mark) ? FAREWELL_MS : PROMPT_MS);
     }
     connection_take(connection, input->len);
@@ -146,14 +188,22 @@ void raw_start(struct connection *connection, const char *error)
     // The server would take these bytes for more of a conversation whose requests we checked.
     if (!error && action == ACTION_FORWARDED && connection->is_recorded)
         error = "not HTTP, on a connection that was";
-    start(connection, action, error);
+    struct raw *raw = start(connection, action, error);
+    if (action == ACTION_FAKED && !error)
+        raw->dialogue =
+            dialogue_begin(connection->net, connection->peer.destination.port, connection->tls);
 }
 
 void raw_start_on_alarm(struct connection *connection)
 {
     raw_start(connection, NULL);
-    if (owes_shell_line(connection->state))
+    struct raw *raw = connection->state;
+    if (raw->dialogue.service && !connection->is_recorded) {
+        say_line(raw, dialogue_greeting(&raw->dialogue));
+        connection_set_alarm(connection, connection->net->silence_ms);
+    } else if (owes_shell_line(raw)) {
         on_silence(connection);
+    }
 }
 
 void raw_start_websocket(struct connection *connection)

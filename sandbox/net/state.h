@@ -16,14 +16,16 @@ struct internet {
     int stream_fds[FAMILIES], datagram_fds[FAMILIES]; // -1 for a family that the kernel lacks
 
     struct authority *authority;
-    struct ssl_ctx_st *tls_context; // made at first use, as are the reply rules
+    struct ssl_ctx_st *tls_context; // made at first use, as are the reply rules and dialogues
     struct names *names;
     struct reply_rules *reply_rules;
+    json_t *dialogues;
     uint8_t mark_key[16];
 
     GQueue connections; // the one that has been quiet longest comes first
     int64_t last_heard_us;
 
+    int silence_ms; // how long a client is silent before we take it to be waiting for us
     uint64_t most_connections, largest_body;
     uint64_t decode_room, forward_room; // bytes left for the whole run
     char buffer[READ_BYTES];

@@ -90,6 +90,7 @@ const struct policy_key network_policy_keys[] = {
     {"network.replies[].headers", check_headers},
     {"network.replies[].headers.*", check_header_value},
     {"network.replies[].body", check_text},
+    {"network.silence_s", check_seconds},
     {"network.connections", check_count},
     {"network.names", check_count},
     {"network.body_mb", check_count},
