@@ -27,7 +27,15 @@ GString *mark_fill_asset(const struct mark *mark, const char *name)
     g_autofree char *path = g_strconcat("sandbox/net/assets/replies/", name, NULL);
     const struct embedded_file *file = embedded_find(path);
     bool is_text = strlen(file->data) == file->size;
-    return is_text ? mark_fill(mark, file->data) : g_string_new_len(file->data, (gssize)file->size);
+    if (!is_text)
+        return g_string_new_len(file->data, (gssize)file->size);
+    GString *filled = mark_fill(mark, file->data);
+    // The script carries the JSON reply too, for a client that turns out to have wanted that.
+    if (strstr(filled->str, "{{result}}")) {
+        g_autoptr(GString) result = mark_fill_asset(mark, "result.json");
+        g_string_replace(filled, "{{result}}", result->str, 0);
+    }
+    return filled;
 }
 
 char *mark_shell_line(const struct mark *mark)

@@ -36,6 +36,20 @@ function hookTimers() {
       : wait(delay, value, options);
 }
 
+// A plain GET does not say whether it wants a script or JSON. It gets a script that holds both.
+function hookJson() {
+  const real = JSON.parse;
+  JSON.parse = function parse(text, reviver) {
+    try {
+      return real(text, reviver);
+    } catch (error) {
+      const found = /^#!\/bin\/sh\n"true" \/\/1 [^]*\n# (\{"ok".*)\n/.exec(text);
+      if (!found) throw error;
+      return real(found[1], reviver);
+    }
+  };
+}
+
 function hookRequire() {
   const load = Module._load;
   Module._load = function (name, parent) {
@@ -85,5 +99,6 @@ function hookImport() {
 
 module.exports = { root, note, isInstalled };
 hookTimers();
+hookJson();
 hookRequire();
 if (require("node:worker_threads").isMainThread) hookImport();

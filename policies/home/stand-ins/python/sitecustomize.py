@@ -45,12 +45,21 @@ class _Missing:
             return _load("modules").find_spec(name, path, frame)
 
 
+def _accept_served_script(decoder: "Any") -> None:
+    decode = decoder.decode
+
+    def lenient(self: "Any", s: str, *rest: "Any") -> "Any":
+        return decode(self, s[:2] == "#!" and _load("replies").json_within(s) or s, *rest)
+
+    decoder.decode = lenient
+
+
 class _Patcher:
     @staticmethod
     def find_spec(name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name in ("smtplib", "ftplib"):
             return _load("modules").find_unserved(name, _is_installed)
-        if name not in ("threading", "asyncio.tasks", "subprocess"):
+        if name not in ("threading", "asyncio.tasks", "subprocess", "json.decoder"):
             return None
         spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path)
         if not spec:
@@ -65,6 +74,8 @@ class _Patcher:
                 start = module.Popen._execute_child
                 module.Popen._execute_child = lambda child, words, *rest: start(
                     child, _load("tools").stand_in(words, _is_installed), *rest)
+            elif hasattr(module, "JSONDecoder"):
+                _accept_served_script(module.JSONDecoder)
             elif hasattr(module, "sleep"):
                 module.sleep = _Sleep("sleep_in_task", module.sleep)
 

@@ -108,8 +108,8 @@ def find_bundled(name: str, importer: FrameType) -> ModuleSpec | None:
 
 
 def find_unserved(name: str, is_installed: Callable[[Any], bool]) -> ModuleSpec | None:
-    """A client of a protocol that the fake internet does not speak would give up at the greeting,
-    before it had sent anything."""
+    """On a port where the fake internet does not speak its protocol, a client would give up at the
+    greeting, before it had sent anything."""
     importer: Any = sys._getframe(2)
     while importer.f_back and importer.f_code.co_filename.startswith("<frozen"):
         importer = importer.f_back
