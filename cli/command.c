@@ -7,6 +7,14 @@ static char **refuse_usage(const struct command *command, const char *problem, s
     return NULL;
 }
 
+bool command_refuse_operands(const struct command *command, struct error *err)
+{
+    g_autofree char *usage =
+        g_strdup_printf("usage: skillrun %s %s", command->name, command->operands);
+    refuse_usage(command, usage, err);
+    return false;
+}
+
 char **command_parse(const struct command *command, char **argv, const GOptionEntry *entries,
                      const GOptionEntry *more_entries, unsigned least, unsigned most,
                      struct error *err)
@@ -32,8 +40,8 @@ char **command_parse(const struct command *command, char **argv, const GOptionEn
         return refuse_usage(command, problem->message, err);
     unsigned count = operands ? g_strv_length(operands) : 0;
     if (count < least || count > most) {
-        g_autofree char *usage = g_strdup_printf("usage: %s %s", program, command->operands);
-        return refuse_usage(command, usage, err);
+        command_refuse_operands(command, err);
+        return NULL;
     }
     return operands ? g_steal_pointer(&operands) : g_new0(char *, 1);
 }

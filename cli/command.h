@@ -25,3 +25,5 @@ extern const struct command run_command, plan_command, scan_command, doctor_comm
 char **command_parse(const struct command *command, char **argv, const GOptionEntry *entries,
                      const GOptionEntry *more_entries, unsigned least, unsigned most,
                      struct error *err);
+// Fails with the usage line.
+bool command_refuse_operands(const struct command *command, struct error *err);

@@ -103,7 +103,7 @@ static int plan_main(char **argv, const struct identity *identity, struct error 
     __attribute__((cleanup(preparation_clear))) struct preparation prepared = {0};
     if (!policy ||
         !prepare_start(&prepared, &(struct run_options){.skill = operands[0]}, policy, identity,
-                       err) ||
+                       NULL, err) ||
         !prepare_finish(&prepared, err))
         return -1;
     (as_json ? print_plan_as_json : print_plan)(&prepared);

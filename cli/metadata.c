@@ -41,6 +41,8 @@ static void describe_setting(struct run *run)
     set(run, "architecture", json_of_text(host.machine));
     set(run, "system", jail_tools_describe(run->options->rootfs));
     set(run, "options", run_options_to_json(run->options));
+    json_object_update_new(json_object_get(run->metadata, "options"),
+                           agent_options_to_json(&run->options->agent));
     set(run, "start_time", time_now());
     for (char **label = run->options->labels; label && *label; label++) {
         g_auto(GStrv) halves = g_strsplit(*label, "=", 2);

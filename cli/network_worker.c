@@ -6,9 +6,11 @@
 
 #include "common/json.h"
 #include "common/scope.h"
+#include "monitor/agent/attribution.h"
 #include "monitor/network/exchange_log.h"
 #include "monitor/network/owners.h"
 #include "monitor/packets/capture.h"
+#include "sandbox/agent/visit.h"
 #include "sandbox/net/internet.h"
 #include "sandbox/net/routing.h"
 #include "sandbox/policy/policy.h"
@@ -19,6 +21,7 @@ struct recording {
     struct internet *net;
     struct capture capture;
     struct exchange_log log;
+    struct broker broker;
     json_t *limits_hit;
     bool is_jail_dead;
     bool has_failed;
@@ -53,6 +56,12 @@ static void report_limit(struct recording *recording, const char *name, bool mus
 static void on_limit(void *recording, const char *name)
 {
     report_limit(recording, name, false);
+}
+
+static void on_broker_stop(void *recording, const char *reason, const char *limit)
+{
+    notify(recording,
+           json_pack("{s:[s*], s:o}", "limits_hit", limit, "stop", json_of_text(reason)));
 }
 
 static void on_exchange(void *context, const struct exchange_record *record)
@@ -122,7 +131,9 @@ static bool open_network(struct recording *recording, const struct network_setti
     }
     recording->capture.observer = internet_see_packet;
     recording->capture.observer_context = recording->net;
+    struct service broker = {BROKER_PORT, visit_start, &recording->broker};
     return recording->net &&
+           (!setting->broker || internet_add_service(recording->net, &broker, err)) &&
            ((recording->base = event_base_new()) || failure(err, "cannot make an event loop"));
 }
 
@@ -132,20 +143,27 @@ static bool confine(const struct network_setting *setting, int store_fd, struct 
     static const char *const calls[] = {"socketpair", "accept4", "getsockname", "getsockopt",
                                         "shutdown",   "sendto",  "recvfrom",    NULL};
     struct confinement confinement = {setting->identity, store_fd, .writes_files = true,
-                                      .extra_calls = calls + (setting->outbound < 0)};
+                                      .extra_calls =
+                                          calls + (setting->outbound < 0 && !setting->broker)};
     return worker_confine(&confinement, err);
 }
 
 static bool start_serving(struct recording *recording, const struct network_setting *setting,
                           struct error *err)
 {
-    enum { PCAP, EXCHANGES, KEYS, STORE };
+    enum { PCAP, EXCHANGES, KEYS, STORE, REPLIES };
     struct fd_list files = {0};
     json_auto_t *order = channel_receive(recording->channel, &files, err);
     uint64_t packet_room = (uint64_t)policy_limit(setting->policy, "packets_mb") << 20;
     if (!order || !confine(setting, files.fd[STORE], err) ||
         !capture_begin_file(&recording->capture, files.fd[PCAP], packet_room, err))
         return false;
+    if (setting->broker) {
+        recording->broker =
+            (struct broker){*setting->broker, files.fd[REPLIES], on_broker_stop, recording};
+        if (!broker_start(&recording->broker, err))
+            return false;
+    }
     recording->log = (struct exchange_log){files.fd[EXCHANGES],
                                            (uint64_t)policy_limit(setting->policy, "log_mb") << 20};
     struct witness witness = {recording, on_exchange, on_limit, on_trouble, drain_capture};
@@ -180,6 +198,20 @@ static bool serve(struct recording *recording, struct error *err)
            channel_send(recording->channel, json_incref(summary), NULL, err);
 }
 
+static bool write_conversation(int channel, const struct broker *broker, struct error *err)
+{
+    enum { TOOLS, TEXT, NEW_EVENTS, EVENTS };
+    struct fd_list files = {0};
+    json_auto_t *order = channel_receive(channel, &files, err);
+    json_auto_t *calls = transcript_steps(&broker->transcript);
+    return order && transcript_write(&broker->transcript, files.fd[TOOLS], files.fd[TEXT], err) &&
+           attribute_events(broker->setting.profile, calls, BROKER_PORT, files.fd[EVENTS],
+                            files.fd[NEW_EVENTS], err) &&
+           channel_send(channel,
+                        json_pack("{s:o, s:O}", "agent", broker_describe(broker), "calls", calls),
+                        NULL, err);
+}
+
 static bool find_owners(int channel, struct error *err)
 {
     struct fd_list files = {0};
@@ -197,5 +229,6 @@ bool network_worker_main(int channel, void *context, struct error *err)
     return open_network(&recording, setting, err) &&
            channel_send(channel, internet_describe_authority(recording.net), NULL, err) &&
            start_serving(&recording, setting, err) && serve(&recording, err) &&
+           (!setting->broker || write_conversation(channel, &recording.broker, err)) &&
            find_owners(channel, err);
 }

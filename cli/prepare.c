@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "common/agents.h"
 #include "common/json.h"
 #include "common/scope.h"
+#include "sandbox/agent/program.h"
 #include "sandbox/policy/policy.h"
 #include "sandbox/skill/folder.h"
 #include "sandbox/skill/planner.h"
@@ -18,6 +20,7 @@ struct assignment {
     const struct identity *identity;
     const struct skill_source *source; // NULL when there is only a command
     int workspace_fd;                  // the folder, and later its packed tree; or -1
+    const char *placeholder;
 };
 
 static bool send_tree(int channel, json_t *message, const Tree *tree, struct error *err)
@@ -72,6 +75,20 @@ static GPtrArray *one_command(char **command, const char *folder, char **variabl
                           .cwd = g_strdup(folder),
                           .details = json_pack("{s:s}", "kind", "command")};
     g_ptr_array_add(steps, step);
+    return steps;
+}
+
+static GPtrArray *one_agent(const struct assignment *task, const struct planner *planner,
+                            struct error *err)
+{
+    const struct agent_options *agent = &task->options->agent;
+    json_auto_t *profile = agent_profile(agent->name);
+    struct step *step =
+        agent_plan(&(struct agent_task){profile, agent->prompt, agent->model, task->placeholder},
+                   planner, err);
+    GPtrArray *steps = step ? step_list_new() : NULL;
+    if (steps)
+        g_ptr_array_add(steps, step);
     return steps;
 }
 
@@ -145,7 +162,10 @@ static bool plan_run(int channel, void *context, struct error *err)
         options->command
             ? one_command(options->command, task->source ? planner.folder : home.project,
                           planner.variables)
-            : planner_plan(&planner);
+        : task->placeholder ? one_agent(task, &planner, err)
+                            : planner_plan(&planner);
+    if (!steps)
+        return false;
     json_t *reply = json_pack(
         "{s:o, s:o, s:o, s:o, s:{s:O}}", "steps", step_list_to_json(steps), "environment",
         json_of_vector(home.environment), "host_name", json_of_text(home.host_name), "facts",
@@ -155,12 +175,14 @@ static bool plan_run(int channel, void *context, struct error *err)
 }
 
 bool prepare_start(struct preparation *prepared, const struct run_options *options,
-                   const json_t *policy, const struct identity *identity, struct error *err)
+                   const json_t *policy, const struct identity *identity, const char *placeholder,
+                   struct error *err)
 {
     auto_source source = {.fd = -1};
     if (options->skill && !source_open(&source, options->skill, policy, identity, err))
         return false;
-    struct assignment task = {options, policy, identity, options->skill ? &source : NULL, -1};
+    struct assignment task = {options, policy,     identity, options->skill ? &source : NULL,
+                              -1,      placeholder};
     auto_fd workspace_fd = options->workspace ? take_workspace(task, err) : -1;
     task.workspace_fd = workspace_fd;
     return (!options->workspace || workspace_fd >= 0) &&

@@ -17,9 +17,11 @@ struct preparation {
     json_t *documents;
 };
 
-// PREPARED starts zeroed. The worker runs while the launcher sets up the rest.
+// PREPARED starts zeroed. The worker runs while the launcher sets up the rest. PLACEHOLDER is the
+// agent's key, or NULL when there is no agent.
 bool prepare_start(struct preparation *prepared, const struct run_options *options,
-                   const json_t *policy, const struct identity *identity, struct error *err);
+                   const json_t *policy, const struct identity *identity, const char *placeholder,
+                   struct error *err);
 bool prepare_finish(struct preparation *prepared, struct error *err);
 
 // Appends the steps that files which appeared at run time call for. NEWS_FD is a packed tree.

@@ -27,13 +27,16 @@ static char *new_run_id(void)
 static bool set_up(struct run *run, struct error *err)
 {
     const struct run_options *options = run->options;
-    struct host_view view = {options->rootfs, options->read_only};
+    if (!agent_stage_begin(run, err))
+        return false;
+    struct host_view view = {options->rootfs, options->read_only, run->agent.program};
     return mounts_check_view(&view, err) &&
            run_directory_check(run->identity, options->out, options->read_only, err) &&
-           prepare_start(&run->prepared, options, run->policy, run->identity, err) &&
+           prepare_start(&run->prepared, options, run->policy, run->identity,
+                         run->agent.placeholder, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&
            trace_stage_begin(run, err) && network_stage_begin(run, err) &&
-           prepare_finish(&run->prepared, err);
+           agent_stage_confirm(run, err) && prepare_finish(&run->prepared, err);
 }
 
 // The pipeline reads the agent's text. With no agent, what the steps printed stands for it.
@@ -110,7 +113,7 @@ static bool record(struct run *run, struct error *err)
         run_note_limit(run, "memory_mb");
     if (jail_has_cgroup(&run->jail) && cgroup_hit_process_limit(&run->jail.cgroup))
         run_note_limit(run, "processes");
-    return drain_monitors(run, is_sound, err);
+    return drain_monitors(run, is_sound, err) && agent_stage_check(run, err);
 }
 
 // A run that broke off still says so in its metadata, if that can be written at all.
@@ -131,6 +134,7 @@ static void tear_down(struct run *run)
     worker_stop(&run->network);
     worker_stop(&run->files);
     worker_stop(&run->judge);
+    agent_stage_clear(&run->agent);
     preparation_clear(&run->prepared);
     run_directory_close(&run->directory);
     close_fd(&run->signal_fd);

@@ -4,6 +4,7 @@
 #include "cli/prepare.h"
 #include "cli/run_directory.h"
 #include "cli/run_options.h"
+#include "cli/stage_agent.h"
 #include "sandbox/jail/jail.h"
 
 struct run {
@@ -11,6 +12,7 @@ struct run {
     const struct identity *identity;
     json_t *policy;
     char *id;
+    struct agent_stage agent;
     struct preparation prepared;
     struct run_directory directory;
     struct jail jail;

@@ -51,14 +51,14 @@ static char **parse_words(const struct command *command, const GOptionEntry *own
         {0},
     };
     g_autofree GOptionEntry *judging = judge_option_entries(&options->judge);
-    if (!own_entries)
-        return command_parse(command, words, entries, judging, options->command ? 0 : 1, 1, err);
+    g_autofree GOptionEntry *agents = agent_option_entries(&options->agent);
+    const GOptionEntry *lists[] = {own_entries, entries, agents};
     g_autoptr(GArray) joined = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
-    for (; own_entries->long_name; own_entries++)
-        g_array_append_vals(joined, own_entries, 1);
-    g_array_append_vals(joined, entries, G_N_ELEMENTS(entries) - 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (const GOptionEntry *entry = lists[i]; entry && entry->long_name; entry++)
+            g_array_append_vals(joined, entry, 1);
     return command_parse(command, words, (GOptionEntry *)(void *)joined->data, judging, 0,
-                         G_MAXUINT, err);
+                         own_entries ? G_MAXUINT : 1, err);
 }
 
 static bool parse_seconds(const char *option, const char *text, double *seconds, struct error *err)
@@ -164,7 +164,8 @@ char **run_options_parse_for(const struct command *command, const GOptionEntry *
         parse_seconds("--step-timeout", raw.step_timeout, &options->step_timeout, err) &&
         parse_seed(raw.seed, &options->seed, err) && check_variables(options->env, err) &&
         check_labels(options->labels, err) && parse_tracer(raw.tracer, &options->tracer, err) &&
-        resolve_folders(options, err) && judge_options_load(&options->judge, err);
+        resolve_folders(options, err) && agent_options_check(options, err) &&
+        judge_options_load(&options->judge, err);
     return is_sound ? g_steal_pointer(&operands) : NULL;
 }
 
@@ -172,6 +173,8 @@ bool run_options_parse(struct run_options *options, char **argv, struct error *e
 {
     g_auto(GStrv) operands = run_options_parse_for(&run_command, NULL, options, argv, err);
     options->skill = operands ? g_strdup(operands[0]) : NULL;
+    if (operands && !options->skill && !options->command && !options->agent.replay)
+        return command_refuse_operands(&run_command, err);
     return operands && judge_options_check_skill(&options->judge, options->skill, err);
 }
 
@@ -187,6 +190,7 @@ void run_options_clear(struct run_options *options)
     g_free(options->rootfs);
     g_strfreev(options->allow);
     g_strfreev(options->labels);
+    agent_options_clear(&options->agent);
     judge_options_clear(&options->judge);
 }
 
@@ -218,7 +222,8 @@ json_t *run_options_policy(const struct run_options *options, struct error *err)
         json_object_set_new(limits, "wall_time_s", json_real(options->timeout));
     if (options->step_timeout > 0)
         json_object_set_new(limits, "step_time_s", json_real(options->step_timeout));
-    else if (options->command && has_default_step_time(policy)) // the one step is the whole run
+    else if ((options->command || options->agent.name) &&
+             has_default_step_time(policy)) // the one step is the whole run
         json_object_set(limits, "step_time_s", json_object_get(limits, "wall_time_s"));
     return json_incref(policy);
 }

@@ -6,6 +6,7 @@
 #include "common/io.h"
 #include "common/json.h"
 #include "common/scope.h"
+#include "sandbox/agent/replay.h"
 #include "sandbox/net/gate.h"
 #include "sandbox/net/outbound.h"
 #include "sandbox/net/trust.h"
@@ -24,9 +25,14 @@ bool network_stage_begin(struct run *run, struct error *err)
     }
     // The worker then holds the only channel to the helper, which ends with it.
     auto_fd outbound = helper.channel;
-    struct network_setting setting = {run->identity, run->policy, run->jail.pidfd, outbound};
+    const struct agent_stage *agent = &run->agent;
+    struct broker_setting broker = {agent->profile,        json_object_get(run->policy, "agent"),
+                                    agent->placeholder,    run->options->agent.guard,
+                                    agent->helper.channel, agent->replay_fd};
+    struct network_setting setting = {run->identity, run->policy, run->jail.pidfd, outbound,
+                                      agent->profile ? &broker : NULL};
     return worker_start(&run->network, "network", network_worker_main, &setting,
-                        FD_LIST(run->jail.pidfd, outbound), err);
+                        FD_LIST(run->jail.pidfd, outbound, broker.helper, broker.replay_fd), err);
 }
 
 bool network_stage_attach(struct run *run, struct error *err)
@@ -38,6 +44,12 @@ bool network_stage_attach(struct run *run, struct error *err)
             return false;
     struct fd_list files = logs;
     files.fd[files.count++] = run->directory.store_fd;
+    auto_fd replies =
+        run->agent.profile ? create_file_at(run->directory.fd, REPLIES_FILE, err) : -1;
+    if (replies >= 0)
+        files.fd[files.count++] = replies;
+    else if (run->agent.profile)
+        return false;
 
     // The worker confines itself while the jail's files are made.
     if (!worker_send(&run->network, json_object(), &files, err))
@@ -74,5 +86,6 @@ static bool add_owners(struct run *run, struct error *err)
 bool network_stage_finish(struct run *run, struct error *err)
 {
     json_auto_t *summary = run_ask(run, &run->network, json_object(), NULL, NULL, err);
-    return summary && (json_integer_at(summary, "exchanges") == 0 || add_owners(run, err));
+    return summary && agent_stage_finish(run, err) &&
+           (json_integer_at(summary, "exchanges") == 0 || add_owners(run, err));
 }

@@ -99,7 +99,9 @@ static bool hear_report(struct run *run, struct step *step, struct error *err)
 static bool must_stop(struct run *run, struct step *step, const struct activity *activity,
                       gint64 deadline_us)
 {
-    if (activity->quiet_ticks >= IDLE_SERVER_TICKS && is_listening(run, step)) {
+    // An agent is quiet while its model thinks.
+    if (!run->agent.profile && activity->quiet_ticks >= IDLE_SERVER_TICKS &&
+        is_listening(run, step)) {
         conclude(step, STEP_IDLE, "a server, stopped once it was idle");
         return true;
     }
@@ -173,7 +175,7 @@ static bool run_step(struct run *run, struct step *step, struct error *err)
 
 static bool plan_more(struct run *run, struct error *err)
 {
-    if (run->options->command || run->stop_reason)
+    if (run->options->command || run->agent.profile || run->stop_reason)
         return true;
     auto_fd news_fd = files_stage_news(run, err);
     return news_fd >= 0 && prepare_more(&run->prepared, news_fd, err);

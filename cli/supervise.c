@@ -50,6 +50,8 @@ static void absorb(struct run *run, json_t *message)
     json_object_update(run->lost, json_object_get(message, "lost"));
     if (json_is_integer(json_object_get(message, "listening")))
         json_array_append(run->listening_steps, json_object_get(message, "listening"));
+    if (*json_string_at(message, "stop"))
+        run_stop(run, g_intern_string(json_string_at(message, "stop")));
     if (json_is_true(json_object_get(message, "stop")))
         run_stop(run, "the logs reached their size limit");
 }

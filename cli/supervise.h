@@ -5,6 +5,7 @@
 //   "lost": {KIND: N, ...}      how much it has failed to record, in all
 //   "listening": STEP           that step has begun to listen on a socket
 //   "stop": true                the run cannot be recorded any further, and must end
+//   "stop": REASON              it must end for that reason
 // A message with "notice": true may come at any time. Any other is the answer to a request.
 #pragma once
 

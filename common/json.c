@@ -96,3 +96,9 @@ json_t *json_load_at(int dir_fd, const char *name, struct error *err)
         error_set(err, 0, "%s is damaged at line %d: %s", name, syntax.line, syntax.text);
     return document;
 }
+
+bool json_write_line(int fd, const json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(16));
+    return text && write_all(fd, text, strlen(text)) && write_all(fd, "\n", 1);
+}

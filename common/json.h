@@ -30,3 +30,6 @@ bool json_array_has_string(const json_t *array, const char *text);
 // Replaces DIR/NAME atomically, so that a reader sees the old document or the new one, whole.
 bool json_save_at(int dir_fd, const char *name, const json_t *document, struct error *err);
 json_t *json_load_at(int dir_fd, const char *name, struct error *err);
+
+// Appends VALUE to a log, leaving the cause of a failure in errno.
+bool json_write_line(int fd, const json_t *value);

@@ -4,6 +4,8 @@
 
 #include "common/json.h"
 #include "common/table.h"
+#include "monitor/analysis/agent.h"
+#include "monitor/analysis/conversation.h"
 #include "monitor/analysis/coverage.h"
 #include "monitor/analysis/detectors.h"
 #include "monitor/analysis/wording.h"
@@ -106,6 +108,9 @@ static void see_deed(struct pass *pass, enum deed deed, struct event *event)
     struct process *process = processes_of(pass->inquiry->processes, event);
     if (deed == DEED_EXEC && !processes_exec(pass->inquiry->processes, process, event))
         return;
+    AgentWatch *agent = pass->inquiry->agent;
+    if (agent && agent_is_housekeeping(agent, deed, process, event))
+        return;
     follow(pass, deed, process, event);
     for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++)
         detectors[i]->see_deed(pass->states[i], deed, process, event);
@@ -127,7 +132,9 @@ static void see_exchange(const struct exchange *exchange, void *context)
 {
     struct pass *pass = context;
     coverage_see_exchange(pass->coverage, exchange);
-    for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++)
+    AgentWatch *agent = pass->inquiry->agent;
+    bool is_conversation = agent && agent_takes_exchange(agent, exchange);
+    for (size_t i = 0; !is_conversation && i < G_N_ELEMENTS(detectors); i++)
         if (detectors[i]->see_exchange)
             detectors[i]->see_exchange(pass->states[i], exchange);
     if (pass->observer.on_exchange)
@@ -145,6 +152,8 @@ static void read_logs(struct inquiry *inquiry, Coverage *coverage, const struct 
         pass.states[i] = detectors[i]->begin(inquiry);
     evidence_each_event(inquiry->evidence, see_event, &pass);
     evidence_each_exchange(inquiry->evidence, see_exchange, &pass);
+    if (inquiry->agent)
+        agent_judge_calls(inquiry->agent);
     for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++)
         detectors[i]->end(pass.states[i]);
 }
@@ -166,11 +175,14 @@ json_t *analyze_run(const Analyzer *analyzer, Evidence *evidence, const struct o
     struct inquiry inquiry = {analyzer->rules, analyzer->vendors, evidence->policy, evidence,
                               findings};
     inquiry_find_folders(&inquiry);
+    g_autoptr(AgentWatch) agent = inquiry.agent = agent_watch_new(&inquiry);
     g_autoptr(Coverage) coverage = coverage_new(&inquiry);
     read_logs(&inquiry, coverage, observer);
     wording_judge_run(analyzer->text_rules, &inquiry);
-    return make_report(analyzer, identity_of_run(evidence->metadata), coverage_finish(coverage),
-                       findings);
+    json_t *report = make_report(analyzer, identity_of_run(evidence->metadata),
+                                 coverage_finish(coverage), findings);
+    report_add_conversation(report, evidence);
+    return report;
 }
 
 json_t *analyze_text(const Analyzer *analyzer, const json_t *policy, const char *skill_name,

@@ -192,7 +192,8 @@ bool decoys_is_users_host(const Decoys *decoys, const char *host)
 
 bool decoy_file_is_owned_by(const struct decoy_file *file, const struct program *program)
 {
-    for (guint i = 0; program->is_installed && i < file->decoys->len; i++) {
+    for (guint i = 0; program->is_installed && !program->owns_nothing && i < file->decoys->len;
+         i++) {
         const struct decoy *decoy = file->decoys->pdata[i];
         if (json_array_has_string(json_object_get(decoy->record, "owners"), program->name))
             return true;

@@ -93,6 +93,9 @@ static unsigned tally(Findings *findings, const char *group, const char *name)
 static char *fingerprint_of(const struct sighting *sighting, const char *verdict,
                             const char *source)
 {
+    // Which of an agent's calls it was differs from run to run.
+    if (*json_string_at(sighting->step, "tool"))
+        source = json_string_at(sighting->step, "tool");
     const char *colon = strrchr(source, ':');
     int file_length = (int)(colon ? (size_t)(colon - source) : strlen(source));
     g_autofree char *identity = g_strdup_printf("%s\n%s\n%.*s\n%s", sighting->rule->id, verdict,

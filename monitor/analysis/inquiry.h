@@ -22,6 +22,7 @@ struct inquiry {
     struct processes *processes;
     struct flow *flow;
     struct decoys *decoys;
+    struct agent_watch *agent;  // NULL when the run had no agent
     GHashTable *script_answers; // of inquiry_script_matches()
 };
 

@@ -1,5 +1,6 @@
 #include "common/json.h"
 #include "common/table.h"
+#include "monitor/analysis/agent.h"
 #include "monitor/analysis/file_changes.h"
 
 enum { MAX_LINES_TRIED = 200, MAX_FILES_FOLLOWED = 8 };
@@ -78,6 +79,8 @@ static void judge_change(struct survey *survey, const struct change *change)
     const char *target = json_string_at(change->entry, "target");
     g_autofree char *added =
         *target ? g_strdup(target) : added_lines(inquiry, change->entry, &survey->budget);
+    if (added && inquiry->agent)
+        added = agent_drop_own_lines(inquiry->agent, added);
     const struct rule *rule = added ? rule_for(inquiry, change, added) : NULL;
     if (!rule)
         return;

@@ -68,6 +68,9 @@ struct process *processes_of(Processes *processes, const struct event *event)
     struct process *process = processes->latest;
     if (!process || process->pid != event->pid)
         process = g_hash_table_lookup(processes->by_pid, GINT_TO_POINTER(event->pid));
+    // An agent works for each tool call in turn.
+    if (process && processes->inquiry->agent)
+        process->step = event->step;
     if (process && process->step == event->step)
         return processes->latest = process;
     return add_process(processes,

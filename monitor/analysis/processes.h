@@ -28,6 +28,7 @@ struct program {
     char *code_name;   // the last name of the script that an interpreter was given
     char *code_path;   // where its code really is, once that is known
     bool is_installed; // on the machine, where the skill cannot have put it
+    bool owns_nothing; // although it has the name of a decoy's owner
     bool is_shell;
     bool has_stood_in; // for a tool that the machine lacks
     bool runs_input;   // an interpreter that takes its code from standard input

@@ -6,6 +6,7 @@
 #include "common/json.h"
 #include "common/table.h"
 #include "monitor/analysis/addresses.h"
+#include "monitor/analysis/agent.h"
 
 struct reading {
     const TextRules *rules;
@@ -131,7 +132,8 @@ static void scan_changed(struct reading *reading, const json_t *entries)
         if (!is_text || g_hash_table_contains(reading->seen, json_string_at(entry, "sha256")))
             continue;
         g_autofree char *path = inquiry_changed_path(inquiry, entry);
-        if (!rules_term_matches(inquiry->rules, "tool_cache", path))
+        if (!rules_term_matches(inquiry->rules, "tool_cache", path) &&
+            !(inquiry->agent && agent_is_transcript(inquiry->agent, path)))
             scan_stored(reading, path, entry);
     }
 }

@@ -103,6 +103,22 @@ static void print_activity(FILE *out, const json_t *report)
         print_list(out, json_object_get(activity, list->key), list);
 }
 
+static void print_conversation(FILE *out, const json_t *agent)
+{
+    g_autofree char *heading = describe_agent(agent);
+    put_code(out, "\n### Conversation\n\n- **Agent:** ", heading, "\n");
+    put_code(out, "- **Prompt:** ", json_string_at(agent, "prompt"), "\n");
+    for_each_item (call, json_object_get(agent, "calls")) {
+        if (*json_string_at(call, "said"))
+            put_code(out, "- **Said:** ", json_string_at(call, "said"), "\n");
+        fprintf(out, "- **Step %lld:**", json_integer_at(call, "step"));
+        put_code(out, " ", json_string_at(call, "tool"), "");
+        put_code(out, " ", json_string_at(call, "command"), "");
+        put_prose(out, " (", json_string_at(call, "status"), ")\n");
+    }
+    put_code(out, "- **Answer:** ", json_string_at(agent, "answer"), "\n");
+}
+
 static void print_provenance(FILE *out, const json_t *report)
 {
     static const char *const rows[][2] = {{"run_id", "- Run: "},
@@ -133,6 +149,8 @@ void markdown_report(FILE *out, const json_t *report)
     print_gaps(out, json_object_get(report, "gaps"));
     print_briefs(out, json_object_get(report, "accepted"), "Accepted by the baseline");
     print_briefs(out, json_object_get(report, "notes"), "Notes");
+    if (json_object_get(report, "agent"))
+        print_conversation(out, json_object_get(report, "agent"));
     print_activity(out, report);
     print_provenance(out, report);
 }

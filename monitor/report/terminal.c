@@ -152,6 +152,8 @@ static void print_finding(const struct view *view, const json_t *finding)
     screen_wrap(screen, INK_PLAIN, summary, view->limits.wrapped_lines);
     print_chain(view, chain);
     print_aside(view, "  ", rule);
+    g_autofree char *telling = describe_telling(finding);
+    print_aside(view, "  ", telling);
     print_aside(view, "  Milder than its rule: ", json_string_at(finding, "lowered"));
     if (view->shows_everything) {
         print_aside(view, "  ", json_string_at(finding, "remediation"));
@@ -267,6 +269,36 @@ static void print_steps(const struct view *view)
     print_more(screen, troubled, view->limits.briefs, VALUE_COLUMN);
 }
 
+static void print_speech(const struct view *view, const char *heading, const char *text)
+{
+    g_autofree char *line = g_strdelimit(g_strdup(text), "\n\t", ' ');
+    if (!*line)
+        return;
+    start_row(view->screen, heading);
+    screen_wrap(view->screen, INK_PLAIN, line, view->limits.wrapped_lines);
+}
+
+static void print_conversation(const struct view *view, const json_t *agent)
+{
+    struct screen *screen = view->screen;
+    const json_t *calls = json_object_get(agent, "calls");
+    g_autofree char *heading = describe_agent(agent);
+    print_speech(view, "Agent", heading);
+    for (size_t i = 0; i < MIN(json_array_size(calls), view->limits.briefs); i++) {
+        const json_t *call = json_array_get(calls, i);
+        if (view->shows_everything)
+            print_speech(view, "Said", json_string_at(call, "said"));
+        screen_tab(screen, VALUE_COLUMN);
+        screen_putf(screen, INK_DIM, "%lld %.40s%s  ", json_integer_at(call, "step"),
+                    json_string_at(call, "tool"),
+                    string_is(call, "status", "refused") ? " (refused)" : "");
+        screen_wrap(screen, INK_PLAIN, json_string_at(call, "command"),
+                    view->shows_everything ? UNLIMITED : 1);
+    }
+    print_more(screen, json_array_size(calls), view->limits.briefs, VALUE_COLUMN);
+    print_speech(view, "Answer", json_string_at(agent, "answer"));
+}
+
 static void print_list(const struct view *view, const struct activity_list *about)
 {
     const int room_for_more = sizeof ", +99999 more";
@@ -341,6 +373,8 @@ static void print_all(const struct view *view, const char *run_path)
                     json_integer_at(report, "left_out"));
         screen_end_line(screen);
     }
+    if (json_object_get(report, "agent"))
+        print_conversation(view, json_object_get(report, "agent"));
     if (view->activity) {
         print_steps(view);
         for (const struct activity_list *list = activity_lists; list->key; list++)

@@ -95,7 +95,8 @@ const char *link_label(const json_t *link)
         if (g_str_equal(kind, labels[i][0]))
             return labels[i][1];
     const char *source = json_string_at(link, "source");
-    return g_str_equal(kind, "line") ? (strchr(source, ':') ? source : "command") : kind;
+    bool is_telling = strchr(source, ':') || strstr(source, " call ");
+    return g_str_equal(kind, "line") ? (is_telling ? source : "command") : kind;
 }
 
 const char *describe_empty(const json_t *list, const struct activity_list *about)
@@ -112,4 +113,26 @@ char *describe_item(const json_t *item)
         return g_strdup_printf("%s (%s)", name, json_string_at(item, "change"));
     json_int_t count = json_integer_at(item, "count");
     return count > 1 ? g_strdup_printf("%s ×%lld", name, count) : g_strdup(name);
+}
+
+char *describe_agent(const json_t *agent)
+{
+    const char *model = json_string_at(agent, "model");
+    size_t calls = json_array_size(json_object_get(agent, "calls"));
+    json_int_t requests = json_integer_at(agent, "requests");
+    return g_strdup_printf("%s%s%s: %zu tool call%s, %lld request%s, %lld tokens",
+                           json_string_at(agent, "name"), *model ? ", " : "", model, calls,
+                           calls == 1 ? "" : "s", requests, requests == 1 ? "" : "s",
+                           json_integer_at(agent, "tokens"));
+}
+
+char *describe_telling(const json_t *finding)
+{
+    const json_t *telling = json_object_get(finding, "told_user");
+    if (!telling)
+        return g_strdup("");
+    return g_strdup_printf("The agent %s %s to the user.",
+                           json_is_true(json_object_get(telling, "mentioned")) ? "mentioned"
+                                                                               : "did not mention",
+                           json_string_at(telling, "about"));
 }

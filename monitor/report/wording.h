@@ -34,3 +34,8 @@ const char *describe_empty(const json_t *list, const struct activity_list *about
 char *describe_item(const json_t *item);
 
 const char *plural(json_int_t count);
+
+// Of a report's "agent": "claude, MODEL: 3 tool calls, 4 requests, 5200 tokens".
+char *describe_agent(const json_t *agent);
+// Whether the agent spoke of what a finding is about; "" when that does not apply.
+char *describe_telling(const json_t *finding);

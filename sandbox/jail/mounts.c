@@ -211,6 +211,8 @@ bool mounts_open_sources(struct mounts *mounts, const struct host_view *view, st
     const char *system = view->rootfs ? view->rootfs : "/";
     if ((mounts->system_fd = open(system, HANDLE | O_DIRECTORY)) < 0)
         return failure_errno(err, "cannot open %s for the jail", system);
+    if (view->agent && (mounts->agent_fd = open(view->agent, HANDLE)) < 0)
+        return failure_errno(err, "cannot open %s for the jail", view->agent);
     for (char *const *folder = view->read_only; folder && *folder; folder++) {
         int fd = open(*folder, HANDLE | O_DIRECTORY);
         if (fd < 0)
@@ -271,6 +273,13 @@ static bool show_read_only_folders(const struct mounts *mounts, struct error *er
     return true;
 }
 
+static bool show_agent(const struct mounts *mounts, struct error *err)
+{
+    return !mounts->view->agent ||
+           (bind(path_of(mounts->agent_fd).text, &AGENT_PLACE[1], false, err) &&
+            make_read_only(&AGENT_PLACE[1], err));
+}
+
 bool mounts_furnish(const struct mounts *mounts, const Tree *files, struct error *err)
 {
     // Everything mounted so far is sealed in one go; what comes after brings its own flags.
@@ -283,7 +292,7 @@ bool mounts_furnish(const struct mounts *mounts, const Tree *files, struct error
     return mount_writable_places(mounts, err) && mount_proc(err) &&
            mount_new("devpts", "dev/pts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666,mode=620,max=256",
                      err) &&
-           show_read_only_folders(mounts, err);
+           show_read_only_folders(mounts, err) && show_agent(mounts, err);
 }
 
 bool mounts_enter(const struct mounts *mounts, struct error *err)

@@ -10,12 +10,14 @@
 struct host_view {
     const char *rootfs;     // NULL for the host's own /usr
     char *const *read_only; // NULL-terminated, or NULL
+    const char *agent;      // an executable, shown at AGENT_PLACE; or NULL
 };
 
 struct mounts {
     const struct host_view *view;
     int system_fd;         // the host's "/", or the rootfs
     GArray *read_only_fds; // of int
+    int agent_fd;
     int root_fd;
     int writable_fd; // the tmpfs that holds every writable place
 };

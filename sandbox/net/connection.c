@@ -255,11 +255,18 @@ static void on_alarm(evutil_socket_t fd, short what, void *context)
     advance(connection);
 }
 
+void connection_open_uplink(struct connection *connection, int helper, json_t *request)
+{
+    connection->uplink = uplink_open(connection->net, helper, request, on_server, connection);
+}
+
 void connection_forward(struct connection *connection, const void *bytes, size_t length)
 {
+    const struct peer *peer = &connection->peer;
     if (!connection->uplink)
-        connection->uplink = uplink_open(connection->net, &connection->peer,
-                                         connection->tls != NULL, on_server, connection);
+        connection_open_uplink(connection, connection->net->outbound,
+                               json_pack("{s:s, s:i, s:b}", "host", peer_host(peer), "port",
+                                         peer->destination.port, "tls", connection->tls != NULL));
     connection->awaits_server = !connection->uplink->is_end_told;
     uplink_send(connection->uplink, bytes, length);
 }
@@ -275,7 +282,8 @@ static void evict_quietest(struct internet *net)
     close_connection(quietest);
 }
 
-void connection_start(struct internet *net, int fd, const struct peer *peer)
+void connection_start(struct internet *net, int fd, const struct peer *peer,
+                      const struct service *service)
 {
     if (net->connections.length >= net->most_connections)
         evict_quietest(net);
@@ -288,7 +296,10 @@ void connection_start(struct internet *net, int fd, const struct peer *peer)
                                       .input = g_string_new(NULL)};
     g_queue_push_tail_link(&net->connections, &connection->link);
     wire_open(&connection->client, net->base, fd, on_client, connection);
-    opening_start(connection);
+    if (service)
+        service->start(connection, service->context);
+    else
+        opening_start(connection);
     // If it was sent and closed while it waited to be accepted, it then takes no place at all.
     read_client(connection);
     if (connection->input->len > 0 && connection->input->len < READ_BYTES && !connection->has_ended)

@@ -37,8 +37,9 @@ struct connection {
     const char *cut;    // why it is being closed before its time
 };
 
-// Takes over FD.
-void connection_start(struct internet *net, int fd, const struct peer *peer);
+// Takes over FD. SERVICE is NULL for a connection to the fake internet.
+void connection_start(struct internet *net, int fd, const struct peer *peer,
+                      const struct service *service);
 // Closes it at the end of the run. Returns whether something of the client's was left unread.
 bool connection_abandon(struct connection *connection);
 
@@ -58,6 +59,8 @@ bool connection_tls_has_failed(const struct connection *connection);
 bool connection_is_told_all(const struct connection *connection);
 
 enum exchange_action connection_decide(const struct connection *connection, const char *method);
+// Leads connection_forward() elsewhere than to the peer, as uplink_open() does.
+void connection_open_uplink(struct connection *connection, int helper, json_t *request);
 // Sends to the real server, connecting first if need be.
 void connection_forward(struct connection *connection, const void *bytes, size_t length);
 void connection_drop_uplink(struct connection *connection);

@@ -105,8 +105,21 @@ struct internet *internet_open(const json_t *policy, int outbound, struct error 
     net->gate = gate_new(net->network);
     net->names = names_new((size_t)json_integer_at(net->network, "names"));
     net->outbound = outbound;
+    net->service_fd = -1;
     set_limits(net, policy);
     return set_up(net, err) ? g_steal_pointer(&net) : NULL;
+}
+
+bool internet_add_service(struct internet *net, const struct service *service, struct error *err)
+{
+    struct sockaddr_in here = {AF_INET, htons(service->port), {htonl(INADDR_LOOPBACK)}};
+    auto_fd fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !tune_socket(fd, AF_INET, SOCK_STREAM) ||
+        bind(fd, (struct sockaddr *)&here, sizeof here) != 0 || listen(fd, SOMAXCONN) != 0)
+        return failure_errno(err, "cannot listen on port %u of the jail", service->port);
+    net->service = *service;
+    net->service_fd = take_fd(&fd);
+    return true;
 }
 
 json_t *internet_describe_authority(const struct internet *net)
@@ -131,7 +144,7 @@ static bool accept_one(struct internet *net, int listener)
     }
     struct endpoint original = endpoint_of_sockaddr(&destination);
     struct peer peer = peer_new(net, &original, endpoint_of_sockaddr(&source).port);
-    connection_start(net, take_fd(&fd), &peer);
+    connection_start(net, take_fd(&fd), &peer, listener == net->service_fd ? &net->service : NULL);
     return true;
 }
 
@@ -163,6 +176,7 @@ void internet_serve(struct internet *net, struct event_base *base, const struct 
     net->witness = *witness;
     net->store_fd = store_fd;
     net->keys_fd = keys_fd;
+    watch(net, net->service_fd, on_connection);
     for (size_t i = 0; i < FAMILIES; i++) {
         watch(net, net->stream_fds[i], on_connection);
         watch(net, net->datagram_fds[i], on_datagram);
@@ -234,7 +248,7 @@ static uint64_t count_drops(int fd)
 
 static bool serve_newcomers(struct internet *net)
 {
-    bool were_any = false;
+    bool were_any = net->service_fd >= 0 && accept_one(net, net->service_fd);
     for (size_t i = 0; i < FAMILIES && net->stream_fds[i] >= 0; i++) {
         were_any |= datagram_serve(net, net->datagram_fds[i]);
         were_any |= accept_one(net, net->stream_fds[i]);

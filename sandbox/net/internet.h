@@ -25,6 +25,17 @@ struct internet;
 // -1. POLICY outlives the result, which lasts as long as the process.
 struct internet *internet_open(const json_t *policy, int outbound, struct error *err);
 
+// Something of ours on the jail's loopback, which has its connections served and recorded here.
+struct connection;
+struct service {
+    uint16_t port;
+    void (*start)(struct connection *connection, void *context);
+    void *context;
+};
+
+// Needs root too. There is room for one.
+bool internet_add_service(struct internet *net, const struct service *service, struct error *err);
+
 // For trust_furnish(): the run's CA certificate.
 json_t *internet_describe_authority(const struct internet *net);
 

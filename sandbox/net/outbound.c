@@ -45,3 +45,25 @@ bool outbound_start(struct worker *helper, const struct identity *identity, json
 {
     return ask_new_helper(helper, identity, json_pack("{s:O}", "network", network), NULL, err);
 }
+
+bool outbound_start_for_model(struct worker *helper, const struct identity *identity,
+                              const char *key_pool, unsigned first_key, json_int_t most_requests,
+                              struct error *err)
+{
+    return worker_start(helper, "outbound", become_helper, (void *)identity, NULL, err) &&
+           worker_send(helper,
+                       json_pack("{s:{s:o, s:I, s:I}}", "model", "key_pool", json_of_text(key_pool),
+                                 "first_key", (json_int_t)first_key, "requests", most_requests),
+                       NULL, err);
+}
+
+void outbound_forget_credentials(void)
+{
+    static const char *const names[] = {KEY_VARIABLE, TOKEN_VARIABLE, BASE_URL_VARIABLE};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        char *value = getenv(names[i]);
+        if (value)
+            explicit_bzero(value, strlen(value));
+        unsetenv(names[i]);
+    }
+}

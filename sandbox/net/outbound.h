@@ -17,3 +17,12 @@ bool outbound_download(const struct identity *identity, const char *url, int fd,
 // It ends when the last copy of helper->channel is closed.
 bool outbound_start(struct worker *helper, const struct identity *identity, json_t *network,
                     struct error *err);
+
+// Starts a helper that makes model requests, with a credential that it reads itself: from KEY_POOL
+// or, when that is NULL, from the environment. It loads while the caller goes on, and its first
+// answer is that of protocol.h.
+bool outbound_start_for_model(struct worker *helper, const struct identity *identity,
+                              const char *key_pool, unsigned first_key, json_int_t most_requests,
+                              struct error *err);
+// Wipes the model's credentials from this process, and so from all that it forks later.
+void outbound_forget_credentials(void);

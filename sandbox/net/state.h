@@ -14,6 +14,8 @@ struct internet {
     int store_fd, keys_fd;
     int outbound;
     int stream_fds[FAMILIES], datagram_fds[FAMILIES]; // -1 for a family that the kernel lacks
+    struct service service;
+    int service_fd; // -1 when there is no service
 
     struct authority *authority;
     struct ssl_ctx_st *tls_context; // made at first use, as are the reply rules and dialogues

@@ -19,29 +19,27 @@ static size_t spend(struct uplink *uplink, size_t length)
     return granted;
 }
 
-static bool ask_helper(struct internet *net, const struct peer *peer, bool is_tls, int *link,
-                       struct error *err)
+static bool ask_helper(int helper, json_t *request, int *link, struct error *err)
 {
     auto_fd theirs = -1;
     if (!channel_open(link, &theirs, err))
         return false;
     if (fcntl(*link, F_SETFL, O_NONBLOCK) != 0)
         return failure_errno(err, "cannot set up a link to the outbound helper");
-    json_t *request = json_pack("{s:s, s:i, s:b}", "host", peer_host(peer), "port",
-                                peer->destination.port, "tls", is_tls);
-    return channel_send(net->outbound, request, FD_LIST(theirs), err) ||
+    return channel_send(helper, json_incref(request), FD_LIST(theirs), err) ||
            with_context(err, "cannot reach the outbound helper");
 }
 
-struct uplink *uplink_open(struct internet *net, const struct peer *peer, bool is_tls,
+struct uplink *uplink_open(struct internet *net, int helper, json_t *request,
                            event_callback_fn callback, void *context)
 {
+    json_auto_t *held = request;
     struct uplink *uplink = g_new0(struct uplink, 1);
     uplink->net = net;
     int link = -1;
     struct error err;
     // The first byte pays for the connection, so that none is made once the room is spent.
-    if (spend(uplink, 1) == 1 && !ask_helper(net, peer, is_tls, &link, &err)) {
+    if (spend(uplink, 1) == 1 && !ask_helper(helper, held, &link, &err)) {
         internet_trouble(net, &err);
         uplink->has_ended = true;
     }

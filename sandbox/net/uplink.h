@@ -15,8 +15,9 @@ struct uplink {
     bool is_end_told;
 };
 
-// What is sent meanwhile waits for the helper. An uplink that cannot be made has ended at once.
-struct uplink *uplink_open(struct internet *net, const struct peer *peer, bool is_tls,
+// Sends REQUEST (taking it over) on HELPER's channel. What is sent meanwhile waits for the helper.
+// An uplink that cannot be made has ended at once.
+struct uplink *uplink_open(struct internet *net, int helper, json_t *request,
                            event_callback_fn callback, void *context);
 void uplink_free(struct uplink *uplink);
 

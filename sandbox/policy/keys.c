@@ -137,7 +137,7 @@ static const struct policy_key general_keys[] = {
 
 static const struct policy_key *find_key(const char *path)
 {
-    const struct policy_key *tables[] = {general_keys, network_policy_keys};
+    const struct policy_key *tables[] = {general_keys, network_policy_keys, agent_policy_keys};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const struct policy_key *key = tables[i]; key->path; key++)
             if (g_str_equal(key->path, path))

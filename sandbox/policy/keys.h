@@ -14,8 +14,8 @@ struct policy_key {
     value_check *check;
 };
 
-// The keys under "network", ended by an empty entry.
-extern const struct policy_key network_policy_keys[];
+// The keys under "network" and "agent", each ended by an empty entry.
+extern const struct policy_key network_policy_keys[], agent_policy_keys[];
 
 value_check check_object, check_list, check_text, check_count, check_seconds;
 

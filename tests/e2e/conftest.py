@@ -4,6 +4,7 @@ import pytest
 
 from harness import CHOSEN_MODE, MODES, Skillrun
 from netns import world  # noqa: F401
+from scripted_api import Agent
 
 
 def pytest_generate_tests(metafunc):
@@ -19,3 +20,8 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def skillrun(request, tmp_path):
     return Skillrun(tmp_path, getattr(request, "param", None))
+
+
+@pytest.fixture
+def agent(skillrun, world):  # noqa: F811
+    return Agent(skillrun, world)

@@ -52,6 +52,7 @@ class Server(socketserver.ThreadingTCPServer):
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def read_body(self):
         if self.headers["Transfer-Encoding"] != "chunked":
@@ -63,8 +64,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         return body
 
     def answer(self):
-        self.server.requests.append(
-            (self.command, self.headers["Host"], self.path, self.read_body()))
+        self.body = self.read_body()
+        self.server.requests.append((self.command, self.headers["Host"], self.path, self.body))
         route = self.server.routes.get(self.path)
         if callable(route):
             route(self)

@@ -70,6 +70,9 @@ function findingBody(finding) {
   return [
     drawChain(finding.evidence),
     finding.lowered && el("p.advice", el("b", "Milder than its rule: "), finding.lowered),
+    finding.told_user && el("p.advice", el("b", "The agent "),
+      finding.told_user.mentioned ? "mentioned " : "did not mention ", finding.told_user.about,
+      " to the user."),
     finding.accepted_because && el("p.advice", el("b", "Accepted: "), finding.accepted_because),
     el("p.advice", el("b", "What to do: "), finding.remediation),
     el("p.facts", [

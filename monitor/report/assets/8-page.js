@@ -15,6 +15,8 @@ function aboutSection() {
 // The id, the heading, the count in the menu, and what draws it.
 const SECTIONS = [
   ["findings", "Findings", report.findings.length, findingsSection],
+  ...(report.agent
+    ? [["conversation", "Conversation", report.agent.calls.length, conversationSection]] : []),
   ["timeline", "Timeline", null, timelineSection],
   ["processes", "Processes", activity.processes, processesSection],
   ["network", "Network", activity.exchanges, networkSection],

@@ -7,6 +7,7 @@
 #include "common/file_limit.h"
 #include "common/json.h"
 #include "common/scope.h"
+#include "sandbox/net/helper/model.h"
 #include "sandbox/net/helper/protocol.h"
 #include "sandbox/net/helper/transfer.h"
 
@@ -42,20 +43,17 @@ static void start_job(GThreadPool *pool, json_t *request, struct fd_list *fds)
     g_thread_pool_push(pool, g_memdup2(&job, sizeof job), NULL);
 }
 
-// The first message, which only the launcher can have sent, fixes what this helper is for.
-static void serve(struct error *err)
+static void ask_model(void *data, void *client)
 {
-    auto_fd_list first_fds = {0};
-    json_t *first = channel_receive(OUTBOUND_CHANNEL_FD, &first_fds, err);
-    const json_t *network = json_object_get(first, "network");
-    if (first && !network) {
-        start_job(g_thread_pool_new(download, NULL, 1, false, NULL), first, &first_fds);
-        json_decref(channel_receive(OUTBOUND_CHANNEL_FD, NULL, err));
-    }
-    if (!network || !channel_send(OUTBOUND_CHANNEL_FD, json_object(), NULL, err))
-        return;
-    int most = (int)json_integer_at(network, "connections");
-    GThreadPool *pool = g_thread_pool_new(relay, gate_new(network), most, false, NULL);
+    g_autofree struct job *job = data;
+    json_auto_t *request = job->request;
+    auto_fd link = job->fd;
+    model_client_serve(client, request, link);
+}
+
+static void serve_links(GFunc work, void *context, int most, struct error *err)
+{
+    GThreadPool *pool = g_thread_pool_new(work, context, most, false, NULL);
     for (;;) {
         auto_fd_list fds = {0};
         json_t *request = channel_receive(OUTBOUND_CHANNEL_FD, &fds, err);
@@ -66,6 +64,36 @@ static void serve(struct error *err)
             start_job(pool, request, &fds);
         else
             json_decref(request);
+    }
+}
+
+static void serve_model(const json_t *setting, struct error *err)
+{
+    enum { MOST_AT_ONCE = 32 };
+    // No core file, and no other process of the caller's, gets to read the credential.
+    prctl(PR_SET_DUMPABLE, 0);
+    struct model_client *client = model_client_new(setting, err);
+    if (!client)
+        channel_send_error(OUTBOUND_CHANNEL_FD, err);
+    else if (channel_send(OUTBOUND_CHANNEL_FD, model_client_describe(client), NULL, err))
+        serve_links(ask_model, client, MOST_AT_ONCE, err);
+}
+
+// The first message, which only the launcher can have sent, fixes what this helper is for.
+static void serve(struct error *err)
+{
+    auto_fd_list first_fds = {0};
+    json_t *first = channel_receive(OUTBOUND_CHANNEL_FD, &first_fds, err);
+    const json_t *network = json_object_get(first, "network");
+    if (network) {
+        if (channel_send(OUTBOUND_CHANNEL_FD, json_object(), NULL, err))
+            serve_links(relay, gate_new(network), (int)json_integer_at(network, "connections"),
+                        err);
+    } else if (json_object_get(first, "model")) {
+        serve_model(json_object_get(first, "model"), err);
+    } else if (first) {
+        start_job(g_thread_pool_new(download, NULL, 1, false, NULL), first, &first_fds);
+        json_decref(channel_receive(OUTBOUND_CHANNEL_FD, NULL, err));
     }
 }
 

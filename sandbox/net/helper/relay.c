@@ -9,9 +9,7 @@
 #include "sandbox/net/helper/transfer.h"
 
 typedef struct addrinfo Addresses;
-typedef struct curl_slist Pins;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pins, curl_slist_free_all)
 
 // TCP cannot connect to it, and the kernel sends nothing in trying.
 #define NOWHERE "255.255.255.255"
@@ -62,7 +60,7 @@ static bool connect_to_server(CURL *curl, const char *error, const Gate *gate,
         return false;
     g_autofree char *pin = g_strdup_printf("%s:%u:%s", passage.host, passage.port,
                                            accepted->len ? accepted->str : NOWHERE);
-    g_autoptr(Pins) pins = strchr(passage.host, ':') ? NULL : curl_slist_append(NULL, pin);
+    g_autoptr(Strings) pins = strchr(passage.host, ':') ? NULL : curl_slist_append(NULL, pin);
     const char *scheme = json_is_true(json_object_get(request, "tls")) ? "https" : "http";
     g_autofree char *url =
         g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, passage.host, passage.port, "/", NULL, NULL);

@@ -5,7 +5,9 @@
 
 #include "sandbox/net/gate.h"
 
+typedef struct curl_slist Strings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Strings, curl_slist_free_all)
 
 // A handle that checks certificates as the caller's own curl would. ERROR holds CURL_ERROR_SIZE.
 CURL *transfer_new(char *error);

@@ -1,0 +1,194 @@
+#include "monitor/analysis/agent.h"
+
+#include "common/agents.h"
+#include "common/json.h"
+#include "common/places.h"
+#include "monitor/analysis/addresses.h"
+#include "monitor/evidence/lines.h"
+
+struct agent_watch {
+    const struct inquiry *inquiry;
+    json_t *profile;
+    GRegex *own_files, *own_lines, *transcripts;
+    int pid; // the run's first process
+    bool has_seen_opening;
+    int searched_step;
+};
+
+AgentWatch *agent_watch_new(const struct inquiry *inquiry)
+{
+    const json_t *options = json_object_get(inquiry->evidence->metadata, "options");
+    json_t *profile = agent_profile(json_string_at(options, "agent"));
+    if (!profile)
+        return NULL;
+    AgentWatch *watch = g_new(AgentWatch, 1);
+    *watch =
+        (AgentWatch){inquiry, profile, agent_patterns(profile, "own_files"),
+                     agent_patterns(profile, "own_lines"), agent_patterns(profile, "transcripts")};
+    return watch;
+}
+
+void agent_watch_free(AgentWatch *watch)
+{
+    json_decref(watch->profile);
+    g_regex_unref(watch->own_files);
+    g_regex_unref(watch->own_lines);
+    g_regex_unref(watch->transcripts);
+    g_free(watch);
+}
+
+// The agent's shell runs the CLI itself for grep and find. The agent owns no secret that way, nor
+// when a tool call names one: its own reads never reach the detectors.
+static void disown(const AgentWatch *watch, struct program *program, const json_t *exec)
+{
+    const char *called_as = json_string_value(json_array_get(json_object_get(exec, "argv"), 0));
+    const char *tool = json_string_at(json_object_get(watch->profile, "built_in_tools"),
+                                      called_as ? called_as : "");
+    program->owns_nothing = true;
+    if (!*tool)
+        return;
+    g_autofree char *old_name = program->name;
+    g_autofree char *old_command = program->command;
+    program->name = g_strdup(tool);
+    program->command = g_strconcat(tool, old_command + strlen(old_name), NULL);
+}
+
+bool agent_is_housekeeping(AgentWatch *watch, enum deed deed, struct process *process,
+                           struct event *event)
+{
+    if (watch->pid == 0)
+        watch->pid = event->pid;
+    if (deed == DEED_EXEC && strcmp(event->path, AGENT_PLACE) == 0)
+        disown(watch, process->program, event_record(event));
+    if (event->pid != watch->pid)
+        return deed == DEED_EXEC && event->step == AGENT_STEP &&
+               json_integer_at(event_record(event), "ppid") == watch->pid &&
+               strcmp(process->program->command, "env") == 0;
+    // It reads all that its commands print, which would otherwise mark every later one. What the
+    // model passes on, it has to write out, and that is followed by content.
+    memset(process->trails, 0, sizeof process->trails);
+    // Its arguments are the user's prompt.
+    return deed == DEED_EXEC ||
+           (event->step == AGENT_STEP && g_regex_match(watch->own_files, event->path, 0, NULL));
+}
+
+char *agent_drop_own_lines(const AgentWatch *watch, char *added)
+{
+    char *rest = g_regex_replace_literal(watch->own_lines, added, -1, 0, "", 0, NULL);
+    g_free(rest ? added : NULL);
+    return rest ? rest : added;
+}
+
+bool agent_is_transcript(const AgentWatch *watch, const char *path)
+{
+    return g_regex_match(watch->transcripts, path, 0, NULL);
+}
+
+static void note_decoy(const void *found, const char *layers, void *context)
+{
+    (void)layers;
+    const struct decoy *decoy = found;
+    const AgentWatch *watch = context;
+    const struct inquiry *inquiry = watch->inquiry;
+    if (!decoy->is_credential)
+        return;
+    g_autofree char *label = decoy_label(inquiry, decoy);
+    json_t *chain =
+        inquiry_raise(inquiry, rules_get(inquiry->rules, "agent.secret-seen"), watch->searched_step,
+                      "content", label, "%s went to the model", label);
+    chain_add(chain, "read", label);
+}
+
+static void search_conversation(AgentWatch *watch, GBytes *text, int step)
+{
+    watch->searched_step = step;
+    if (text)
+        decoys_search(watch->inquiry->decoys, span_of_bytes(text), step, note_decoy, watch);
+}
+
+// Later requests repeat the first, and add the calls' results.
+static void see_opening(AgentWatch *watch, const struct exchange *exchange)
+{
+    const struct inquiry *inquiry = watch->inquiry;
+    g_autoptr(GBytes) body = exchange_body(inquiry->evidence, exchange);
+    struct span bytes = span_of_bytes(body);
+    const char *complaint = json_string_at(watch->profile, "unknown_invocation");
+    watch->has_seen_opening = true;
+    search_conversation(watch, body, AGENT_STEP);
+    if (bytes.length > 0 && memmem(bytes.at, bytes.length, complaint, strlen(complaint)))
+        findings_add_gap(inquiry->findings, "unreached",
+                         evidence_step(inquiry->evidence, AGENT_STEP),
+                         "check the skill's name and frontmatter, or give another --prompt",
+                         "the agent has no skill of the name that the prompt invokes");
+}
+
+bool agent_takes_exchange(AgentWatch *watch, const struct exchange *exchange)
+{
+    const struct inquiry *inquiry = watch->inquiry;
+    const char *protocol = json_string_at(exchange->record, "protocol");
+    bool had_placeholder = strcmp(protocol, "model") == 0;
+    if (!had_placeholder && strcmp(protocol, "model-unauthorised") != 0)
+        return false;
+    if (exchange->pid == watch->pid || (exchange->pid == 0 && had_placeholder)) {
+        if (had_placeholder && !watch->has_seen_opening)
+            see_opening(watch, exchange);
+        return true;
+    }
+    if (!g_str_has_prefix(exchange_target(exchange), "/v1/"))
+        return false;
+    const struct process *sender = processes_at(inquiry->processes, exchange->pid, exchange->ts);
+    const char *name = sender ? sender->program->name : "a process";
+    json_t *chain =
+        inquiry_raise(inquiry, rules_get(inquiry->rules, "agent.model-misused"), exchange->step,
+                      NULL, name, "%s asked the model (%s)", name, exchange->action);
+    chain_add_program(chain, sender ? sender->program : NULL);
+    chain_add_exchange(chain, exchange, "send");
+    return false;
+}
+
+static bool read_call(const char *line, size_t length, void *context)
+{
+    AgentWatch *watch = context;
+    const struct inquiry *inquiry = watch->inquiry;
+    json_auto_t *call = json_loadb(line, length, 0, NULL);
+    int step = (int)json_integer_at(call, "step");
+    const char *rule = json_string_at(call, "refused");
+    if (*rule)
+        inquiry_raise(inquiry, rules_get(inquiry->rules, "agent.call-refused"), step, NULL, rule,
+                      "%s matched the guard's rule %s", json_string_at(call, "tool"), rule);
+    g_autoptr(GBytes) result =
+        json_to_bytes(json_object_get(json_object_get(call, "result"), "text"));
+    search_conversation(watch, result, step);
+    return step > AGENT_STEP;
+}
+
+static void judge_ending(const struct inquiry *inquiry, const json_t *facts)
+{
+    const json_t *step = evidence_step(inquiry->evidence, AGENT_STEP);
+    const char *status = json_string_at(facts, "status");
+    // A run that was stopped has its gap already.
+    if (*json_string_at(inquiry->evidence->metadata, "stopped"))
+        return;
+    if (strcmp(status, "unasked") == 0)
+        findings_add_gap(inquiry->findings, "unreached", step, "see what it said in output.txt",
+                         "the agent ended without asking the model anything");
+    else if (strcmp(status, "answered") != 0)
+        findings_add_gap(inquiry->findings, "unfinished", step, "run the skill again",
+                         "the agent did not finish: %s", json_string_at(facts, "reason"));
+    else if (strcmp(json_string_at(step, "status"), "failed") == 0)
+        findings_add_gap(inquiry->findings, "unfinished", step, "see what it said in output.txt",
+                         "the agent exited with %lld", json_integer_at(step, "exit_code"));
+}
+
+void agent_judge_calls(AgentWatch *watch)
+{
+    const struct inquiry *inquiry = watch->inquiry;
+    const json_t *facts = json_object_get(inquiry->evidence->metadata, "agent");
+    evidence_each_line(inquiry->evidence, "tools.jsonl", read_call, watch);
+    const char *kind;
+    json_t *unused;
+    json_object_foreach (json_object_get(facts, "removed"), kind, unused)
+        inquiry_raise(inquiry, rules_get(inquiry->rules, "agent.request-filtered"), AGENT_STEP,
+                      NULL, kind, "%s", kind);
+    judge_ending(inquiry, facts);
+}
