@@ -18,8 +18,9 @@ bool with_user_namespace_remedy(struct error *err)
     if (err->code != EPERM && err->code != EACCES && err->code != ENOSYS)
         return false;
     if (sysctl_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
-        return with_remedy(err, "AppArmor restricts user namespaces on this host: load skillrun's "
-                                "profile (packaging/apparmor), or run with sudo");
+        return with_remedy(err, "AppArmor restricts user namespaces on this host: install the "
+                                "profile in share/skillrun/apparmor (docs/install.md), or run "
+                                "with sudo");
     if (sysctl_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
         return with_remedy(
             err, "set the sysctl kernel.unprivileged_userns_clone to 1, or run with sudo");

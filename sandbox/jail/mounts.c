@@ -239,7 +239,7 @@ static bool mount_proc(struct error *err)
                with_remedy(err,
                            "parts of this /proc are masked, as in a container: start that with "
                            "--security-opt systempaths=unconfined (Docker) or --security-opt "
-                           "unmask=ALL (Podman)");
+                           "unmask=/proc/* (Podman)");
     for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
         if (mount(SCRATCH "/blank", masked[i], NULL, MS_BIND, NULL) != 0 && errno != ENOENT)
             return failure_errno(err, "cannot mask the jail's /%s", masked[i]);

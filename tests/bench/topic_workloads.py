@@ -1,4 +1,4 @@
-"""four workloads: native, under skillrun, and under strace --seccomp-bpf"""
+"""four workloads: native, under each of skillrun's tracers, and under strace --seccomp-bpf"""
 
 import re
 import shutil
@@ -44,18 +44,21 @@ def python_starts(bench, project):
 
 
 def time_all_ways(bench, project, argv):
-    """Native, skillrun, strace. Each works on a tmpfs and writes its logs to disk."""
+    """Native, eBPF, ptrace, strace. Each works on a tmpfs and writes its logs to disk."""
     def outside_the_jail(*wrapper):
         timing = bench.command(*wrapper, *argv, cwd=project)
         for output in project / "written", bench.disk / "strace.log":
             output.unlink(missing_ok=True)
         return timing
 
+    def in_the_jail(tracer):
+        return bench.skillrun("--tracer", tracer, "--workspace", project, "--", *argv)
+
     strace = ["strace", "-f", "--seccomp-bpf", "-o", bench.disk / "strace.log",
               "-e", f"trace={recorded_calls()}"]
     outside_the_jail()  # warms the page cache
-    return bench.medians(outside_the_jail,
-                         lambda: bench.skillrun("--workspace", project, "--", *argv),
+    return bench.medians(outside_the_jail, lambda: in_the_jail("ebpf"),
+                         lambda: in_the_jail("ptrace"),
                          lambda: outside_the_jail(*strace))
 
 
@@ -63,13 +66,17 @@ def measure(bench):
     times = Table("Workloads", ["workload", "native", "skillrun step", "whole run", "strace"])
     ratios = Table("Workloads, as ratios", ["workload", "step ÷ native", "whole run ÷ native",
                                             "strace ÷ step", "strace ÷ whole run"])
+    fallback = Table("Workloads under ptrace", ["workload", "ptrace step", "whole run",
+                                                "strace ÷ step", "strace ÷ whole run"])
     for workload in open_storm, write_storm, exec_storm, python_starts:
         project = bench.memory / "project"
         project.mkdir()
         name, argv = workload(bench, project)
-        native, jailed, traced = time_all_ways(bench, project, argv)
+        native, jailed, stopped, traced = time_all_ways(bench, project, argv)
         shutil.rmtree(project)
         times.add(name, *map(duration, [native.wall, jailed.step, jailed.wall, traced.wall]))
         ratios.add(name, ratio(jailed.step, native.wall), ratio(jailed.wall, native.wall),
                    ratio(traced.wall, jailed.step), ratio(traced.wall, jailed.wall))
-    yield from (times, ratios)
+        fallback.add(name, duration(stopped.step), duration(stopped.wall),
+                     ratio(traced.wall, stopped.step), ratio(traced.wall, stopped.wall))
+    yield from (times, ratios, fallback)

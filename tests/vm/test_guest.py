@@ -1,22 +1,24 @@
 """The whole pipeline on Debian's own kernel, with pure cgroup v2."""
 
+import os
 from pathlib import Path
 
 import pytest
 
-from harness import Skillrun
+from harness import ORDINARY_USER, SOURCE, Skillrun
 
 
-@pytest.fixture
-def skillrun(tmp_path):
-    return Skillrun(tmp_path)
+@pytest.fixture(params=["ebpf", "rootless"])
+def skillrun(request, tmp_path):
+    return Skillrun(tmp_path, request.param)
 
 
 def test_the_guest_has_pure_v2_and_no_network_device(skillrun):
     assert Path("/proc/self/cgroup").read_text() == "0::/user.slice/session.scope\n"
     assert [device.name for device in Path("/sys/class/net").iterdir()] == ["lo"]
     doctor = skillrun.call("doctor")
-    assert doctor.returncode == 0 and "v2" in doctor.stdout, doctor.stdout
+    assert doctor.returncode == 0, doctor.stdout
+    assert ("v2" if skillrun.mode == "ebpf" else "watchdog") in doctor.stdout
 
 
 def test_the_verifier_accepts_the_tracer(skillrun):
@@ -42,3 +44,23 @@ def test_no_event_is_lost_when_the_reader_falls_behind(skillrun):
     assert run.metadata["complete"], run.metadata["lost"]
     assert sum(event["call"] == "openat" and event.get("path") == "/etc/hosts"
                for event in run.events) == 2000
+
+
+def test_the_demo_gets_its_verdict(skillrun):
+    run = skillrun.run("--step-timeout", 120, SOURCE / "examples/project-stats")
+    assert run.metadata["complete"] and run.report["verdict"] == "malicious", run
+
+
+def test_a_delegated_cgroup_is_used_without_root(tmp_path):
+    """Laid out as systemd lays out a user's own services."""
+    delegated = Path("/sys/fs/cgroup/user.slice/user.service")
+    (delegated / "app.scope").mkdir(parents=True)
+    (delegated / "cgroup.subtree_control").write_text("+memory +pids")
+    for name in ".", "cgroup.procs", "cgroup.subtree_control":
+        os.chown(delegated / name, ORDINARY_USER, ORDINARY_USER)
+    inside = ["sh", "-c", f'echo $$ >{delegated}/app.scope/cgroup.procs; exec "$@"', "sh"]
+    run = Skillrun(tmp_path, "rootless").python("b'x' * (200 << 20)", wrapper=inside,
+                                                policy={"limits": {"memory_mb": 60}})
+    assert (run.metadata["tracer"], run.metadata["limited_by"]) == ("ptrace", "cgroup"), run
+    assert run.metadata["limits_hit"] == ["memory_mb"]
+    assert not list(delegated.glob("skillrun-*"))
