@@ -192,12 +192,17 @@ static void note_fork(struct follower *follower, struct task *parent, pid_t id)
     end_call(follower, parent);
 }
 
+static void abandon_fork(struct follower *follower, struct task *task)
+{
+    if (!is_forking(task))
+        return;
+    follower->killed_parent = *task;
+    end_call(follower, task);
+}
+
 static void forget_task(struct follower *follower, struct task *task)
 {
-    if (is_forking(task)) {
-        follower->killed_parent = *task;
-        end_call(follower, task);
-    }
+    abandon_fork(follower, task);
     // It was not seen to exit, so its memory has gone with it.
     finish_call(follower, task, UNFINISHED);
     if (task->held_status != 0)
@@ -234,7 +239,8 @@ static void note_exec(struct follower *follower, struct task *task, pid_t former
 static void note_exiting(struct follower *follower, struct task *task)
 {
     int64_t result;
-    if (!is_forking(task) && task->call && registers_read_result(task->id, &result))
+    abandon_fork(follower, task);
+    if (task->call && registers_read_result(task->id, &result))
         finish_call(follower, task, result == -ENOSYS ? UNFINISHED : result);
 }
 
