@@ -39,11 +39,18 @@ static int open_locked(int parent_fd, const char *name, int lock_flags)
     return fd >= 0 && flock(fd, LOCK_EX | lock_flags) == 0 ? take_fd(&fd) : -1;
 }
 
+// A service or a container of the user's may have a name that starts as ours do.
+static bool is_name_of_ours(const char *name)
+{
+    return g_str_has_prefix(name, NAME_PREFIX) &&
+           g_regex_match_simple("^" NAME_PREFIX "[0-9]+-[0-9a-f]{8}$", name, G_REGEX_RAW, 0);
+}
+
 static void sweep(int parent_fd)
 {
     g_autoptr(DIR) listing = fdopendir(openat(parent_fd, ".", O_RDONLY | O_CLOEXEC));
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (!g_str_has_prefix(entry->d_name, NAME_PREFIX))
+        if (!is_name_of_ours(entry->d_name))
             continue;
         auto_fd fd = open_locked(parent_fd, entry->d_name, LOCK_NB);
         if (fd >= 0)

@@ -25,7 +25,6 @@ AS_ORDINARY_USER = ["setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_U
 
 def hand_to_ordinary_user(scratch):
     """Lets that user into pytest's private folders. Returns a binary that it can reach."""
-    os.chown(scratch, ORDINARY_USER, ORDINARY_USER)
     for folder in scratch.parents:
         if folder == scratch.parent or folder.name.startswith("pytest-of-"):
             folder.chmod(folder.stat().st_mode | 0o055)
@@ -112,6 +111,8 @@ class Skillrun:
         """Starts `WRAPPER... skillrun ARGUMENTS...` and returns its Popen."""
         options = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                        text=True, errors="replace", cwd=self.scratch)
+        if self.mode == "rootless":
+            subprocess.run(["chown", "-Rfh", f"{ORDINARY_USER}:{ORDINARY_USER}", self.scratch])
         # Left to itself, a fault in the eBPF tracer would only make a run take the other.
         if arguments[:1] == ("--out",) and self.mode != "rootless":
             arguments = ("--tracer", self.mode, *arguments)

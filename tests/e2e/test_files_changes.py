@@ -203,6 +203,7 @@ def test_a_dropped_script_is_found_while_a_background_process_churns(skillrun):
     assert run.metadata["complete"]
 
 
+@pytest.mark.only_modes("ebpf")
 def test_contents_belong_to_the_user_who_ran_sudo(skillrun, tmp_path):
     out = tmp_path / "owned"
     out.mkdir()

@@ -63,6 +63,7 @@ const watchdog = setTimeout(() => process.exit(9), 600e3);
 require("child_process").execFile("/bin/sleep", ["0.7"], () =>
   setTimeout(() => (clearTimeout(watchdog), console.log("done")), 5e3));"""],
 ])
+@pytest.mark.modes("ebpf", "rootless")
 def test_a_watchdog_does_not_fire_early(skillrun, command):
     assert printed(skillrun.run("--", *command, policy={"home": {"longest_sleep_s": 0.2}})) == [
         "done"]

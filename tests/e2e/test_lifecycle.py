@@ -166,6 +166,7 @@ def test_under_sudo_files_are_read_and_written_as_the_invoking_user(skillrun):
     assert_refused(skillrun.call("--out", roots_folder, "--", "true", env=AS_SUDO), "denied")
 
 
+@pytest.mark.only_modes("ebpf", "ptrace")
 def test_a_finished_run_leaves_no_process_cgroup_or_mount(skillrun):
     mounts = Path("/proc/self/mountinfo").read_text()
     process, _ = start_waiting_run(skillrun)
@@ -192,6 +193,7 @@ def test_sigkill_at_any_moment_leaves_no_process(skillrun):
             assert run.metadata["complete"] is False
 
 
+@pytest.mark.only_modes("ebpf")
 def test_the_next_run_sweeps_the_cgroups_of_one_that_was_killed_whole(skillrun):
     process, _ = start_waiting_run(skillrun)
     family = descendants(process.pid)
@@ -201,6 +203,19 @@ def test_the_next_run_sweeps_the_cgroups_of_one_that_was_killed_whole(skillrun):
     wait_for(lambda: not any(map(is_alive, family)))
     assert skillrun.run("--", "true").status == 0
     assert not cgroups_of(process.pid)
+
+
+@pytest.mark.only_modes("ebpf")
+def test_the_sweep_spares_a_cgroup_that_is_only_named_like_ours(skillrun):
+    process, _ = start_waiting_run(skillrun)
+    bystander = cgroups_of(process.pid)[0].with_name(f"skillrun-test-{os.getpid()}.service")
+    process.terminate()
+    skillrun.wait(process)
+    bystander.mkdir()
+    try:
+        assert skillrun.run("--", "true").status == 0 and bystander.exists()
+    finally:
+        bystander.rmdir()
 
 
 @pytest.mark.parametrize("name", ["trace", "network", "files"])

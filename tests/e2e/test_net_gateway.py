@@ -247,6 +247,7 @@ def test_worker_is_confined_and_alone(jail):
         assert "libcurl" not in (worker / "maps").read_text() and "outbound" not in children
 
 
+@pytest.mark.only_modes("ebpf")
 def test_helper_is_the_caller(jail, web):
     with tempfile.TemporaryDirectory() as folder:
         jail.scratch = Path(folder)

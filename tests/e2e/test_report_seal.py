@@ -20,6 +20,8 @@ def keys(tmp_path_factory):
         subprocess.run(f"openssl genpkey -algorithm ed25519 -out {name}.pem && openssl pkey "
                        f"-in {name}.pem -pubout -out {name}.pub",
                        shell=True, cwd=folder, check=True)
+        (folder / f"{name}.pem").chmod(0o644)  # for the rootless mode
+    folder.chmod(0o755)
     return folder
 
 

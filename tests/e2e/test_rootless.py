@@ -1,4 +1,4 @@
-"""Runs with no root or no eBPF: the same record, a tracer that cannot be left, and clear refusals."""
+"""With no root or no eBPF: the same record, a tracer that cannot be left, and clear refusals."""
 
 import collections
 import os
@@ -175,7 +175,7 @@ def test_processes_killed_as_they_fork_leave_none_stuck_or_unrecorded(skillrun):
 @under_ptrace
 def test_the_jail_dies_with_its_tracer_even_if_the_launcher_is_stopped(skillrun):
     out = skillrun.new_path("run")
-    process = skillrun.start("--out", out, "--", "bash", "-c", "echo started; /bin/sleep 999 & wait")
+    process = skillrun.start("--out", out, "--", "bash", "-c", "/bin/sleep 999 & wait")
     wait_for(lambda: any(status_of(pid).get("Name") == "sleep" for pid in descendants(process.pid)))
     family = {status_of(pid).get("Name"): pid for pid in descendants(process.pid)}
     tracer = status_of(family["tracer"])
@@ -260,7 +260,8 @@ def test_a_namespace_that_may_not_mount_is_put_down_to_apparmor(skillrun, tmp_pa
 @as_user
 def test_a_jail_that_cannot_be_traced_never_starts(skillrun, tmp_path):
     log = tmp_path / "strace.txt"
-    run = skillrun.run("--", "/usr/bin/id", wrapper=["strace", "-f", "-o", log, "-e", "trace=execve"])
+    run = skillrun.run("--", "/usr/bin/id",
+                       wrapper=["strace", "-f", "-o", log, "-e", "trace=execve"])
     assert run.status == 2 and "cannot trace the jail" in run.stderr
     assert 'execve("/usr/bin/id"' not in log.read_text()
 

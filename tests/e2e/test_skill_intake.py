@@ -190,6 +190,7 @@ def test_https_urls(skillrun, world, tmp_path):
     assert len(packed["steps"]) == 1
 
 
+@pytest.mark.only_modes("ebpf")
 def test_plan_needs_no_root_and_is_safe_for_a_terminal(skillrun):
     folder = skillrun.skill("```sh\necho \x1b[2J <name>\n```\n```python\nx.y()\n```\n")
     result = skillrun.call("plan", folder, wrapper=["unshare", "--map-user=9", "--map-group=9"])

@@ -75,6 +75,7 @@ def test_a_million_opens_are_all_recorded_in_little_memory(skillrun, processes):
         (out / log).unlink()
 
 
+@pytest.mark.only_modes("ebpf")
 def test_what_a_tiny_ring_loses_is_counted_and_the_run_is_incomplete(skillrun):
     processes, opens = 4, 40_000
     out, launcher = start_storm(skillrun, processes, opens, {"ring_kb": 4})

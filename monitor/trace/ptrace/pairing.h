@@ -1,8 +1,8 @@
 // Keeps the tracer on one processor with the thread that stops the most.
 //
 // The two take turns, and waking another processor at each turn would cost several times what the
-// turn does. A pairing is short, and ends before the skill could hand it on or plan by it: at a fork,
-// and at any call about affinity.
+// turn does. A pairing is short, and ends before the skill could hand it on or plan by it: at a
+// fork, and at any call about affinity.
 #pragma once
 
 #include <sched.h>

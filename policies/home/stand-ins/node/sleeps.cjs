@@ -21,7 +21,7 @@ function isAnotherProcessRunning() {
     return fs
       .readdirSync("/proc")
       .filter((name) => Number(name) > 0 && Number(name) !== process.pid)
-      .some((pid) => /\) [RD] [^)]*$/.test(fs.readFileSync(`/proc/${pid}/stat`, "latin1")));
+      .some((pid) => /\) [RDt] [^)]*$/.test(fs.readFileSync(`/proc/${pid}/stat`, "latin1")));
   } catch (error) {
     return error.code === "ENOENT" || error.code === "ESRCH"; // one has just ended
   }

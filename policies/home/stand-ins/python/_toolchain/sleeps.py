@@ -64,7 +64,8 @@ def is_another_thread_running() -> bool:
                    for task in os.listdir(f"/proc/{pid}/task")]
         for thread in threads:
             with open(f"/proc/{thread}/stat", "rb") as status:
-                if thread != own and status.read().rpartition(b") ")[2][:1] in (b"R", b"D"):
+                state = status.read().rpartition(b") ")[2][:1]
+                if thread != own and state in (b"R", b"D", b"t"):
                     return True
     except (FileNotFoundError, ProcessLookupError):
         return True  # one has just ended
