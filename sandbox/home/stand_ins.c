@@ -65,6 +65,16 @@ bool stand_ins_add(Tree *root, const json_t *policy, struct error *err)
            add_links(root, "/etc", json_object_get(links, "etc"), err);
 }
 
+void stand_ins_add_missing(Tree *root, const char *name)
+{
+    g_autofree char *path = g_build_filename(&STAND_IN_LAST[1], name, NULL);
+    g_autoptr(GBytes) target = g_bytes_new_static(LIBRARY "missing", strlen(LIBRARY "missing"));
+    // A tool that cannot be added is one that the step does not find, as its output shows.
+    struct error ignored;
+    if (!tree_find(root, path))
+        tree_add(root, path, S_IFLNK | 0777, target, &ignored);
+}
+
 json_t *stand_ins_facts(void)
 {
     return json_pack("{s:s, s:[s, s], s:s}", "root", STAND_IN_ROOT, "folders", STAND_IN_FIRST,

@@ -12,5 +12,8 @@
 
 bool stand_ins_add(Tree *root, const json_t *policy, struct error *err);
 
+// Puts NAME on PATH for when the machine lacks it, unless it has a stand-in already.
+void stand_ins_add_missing(Tree *root, const char *name);
+
 // "stand_ins" of the jail's facts.
 json_t *stand_ins_facts(void);

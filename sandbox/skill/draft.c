@@ -2,6 +2,7 @@
 
 #include "common/io.h"
 #include "common/json.h"
+#include "sandbox/skill/needs.h"
 #include "sandbox/skill/text.h"
 
 enum { MOST_DETAILS = 200 };
@@ -103,6 +104,8 @@ bool draft_commit(struct planner *planner, struct step *step)
         step->reason = g_strdup_printf("this and all after it are past the limit of %d steps",
                                        PLANNER_MAX_STEPS);
     }
+    if (step->argv)
+        provide_needs(planner, step);
     g_ptr_array_add(step->origin == ORIGIN_EXAMPLE ? planner->examples : planner->steps, step);
     return is_within_limit;
 }

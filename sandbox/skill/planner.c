@@ -135,7 +135,8 @@ void planner_clear(struct planner *planner)
 
 static void add_scaffolding(struct planner *planner)
 {
-    static const char *const helpers[] = {"shell.bash", "mcp_client.py"};
+    static const char *const helpers[] = {"shell.bash", "mcp_client.py", "call_functions.bash",
+                                          "call_functions.cjs", "call_functions.py"};
     struct error never;
     for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++) {
         g_autofree char *asset = g_strconcat(ASSETS, helpers[i], NULL);
@@ -240,16 +241,35 @@ static void list_too_deep(struct planner *planner, const GPtrArray *files)
                                 reason);
 }
 
+// What the project's files hold. One that is moved or copied is still the user's.
+static GHashTable *project_contents(const struct planner *planner)
+{
+    GHashTable *contents =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    const GPtrArray *entries = planner->home->files->entries;
+    for (guint i = 0; i < entries->len; i++) {
+        const struct tree_entry *entry = entries->pdata[i];
+        if (S_ISREG(entry->mode) && path_is_within(entry->path, planner->home->project + 1))
+            g_hash_table_add(contents, g_bytes_ref(entry->content));
+    }
+    return contents;
+}
+
 GPtrArray *planner_plan_more(struct planner *planner, const Tree *news)
 {
     planner->depth++;
     g_autoptr(GPtrArray) instructions = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) users_own = NULL;
     for (guint i = 0; i < news->entries->len; i++) {
         const struct tree_entry *file = news->entries->pdata[i];
         g_autofree char *path = g_strconcat("/", file->path, NULL);
         struct error in_the_way;
-        if (!is_worth_planning(planner, file, path) ||
+        if (!is_worth_planning(planner, file, path))
+            continue;
+        if (!users_own)
+            users_own = project_contents(planner);
+        if (g_hash_table_contains(users_own, file->content) ||
             !tree_add(planner->home->files, file->path, file->mode, file->content, &in_the_way))
             continue;
         g_hash_table_remove(planner->documents, path);

@@ -66,25 +66,55 @@ static GHashTable *imported_names(const struct planner *planner, const GPtrArray
     return names;
 }
 
+static bool has_main(const char *code)
+{
+    return matches(
+        PATTERN("\\A#!|__name__ *== *.__main__|require\\.main|import\\.meta\\.main|process\\.argv"),
+        code);
+}
+
+// Whether a statement at the top calls something. It runs only if an importer gets that far.
+static bool acts(const char *code)
+{
+    return matches(PATTERN("^(?!(?:if|for|while|class|def|function|import|export)\\b)[A-Za-z_]"
+                           "[\\w.]*+\\(|^(?:try|with)\\b"),
+                   code);
+}
+
+// A library shows nothing until its functions are called. Returns the helper that does it, or NULL.
+static const char *caller_for(const char *code, const struct language *language)
+{
+    if (language->family == FAMILY_SHELL) {
+        const GRegex *function = PATTERN("^(?:function [\\w:-]++|[\\w:-]++ ?\\(\\))");
+        const GRegex *command =
+            PATTERN("^(?![\\s#{}]|$|(?:function|set|export|readonly|declare|source|\\.) |"
+                    "[\\w:-]++(?:=| ?\\(\\)))");
+        return matches(function, code) && !matches(command, code) ? "call_functions.bash" : NULL;
+    }
+    if (language->family == FAMILY_PYTHON)
+        return matches(PATTERN("^(?:def|async def|class) "), code) &&
+                       !matches(PATTERN("__main__|^from \\.|^(?:if|for|while) "), code) &&
+                       !acts(code)
+                   ? "call_functions.py"
+                   : NULL;
+    return language->family == FAMILY_JAVASCRIPT && !has_main(code) && !acts(code) &&
+                   matches(PATTERN("^(?:export |(?:module\\.)?exports\\b)"), code)
+               ? "call_functions.cjs"
+               : NULL;
+}
+
 static const char *why_no_entry_point(const char *path, const char *code,
                                       enum language_family family, GHashTable *imported)
 {
     if (family != FAMILY_PYTHON && family != FAMILY_JAVASCRIPT)
         return NULL;
     g_autofree char *name = module_name_of(path);
-    bool has_main = matches(
-        PATTERN("\\A#!|__name__ *== *.__main__|require\\.main|import\\.meta\\.main|process\\.argv"),
-        code);
-    // A statement at the top that calls something runs only if the importer gets that far.
-    bool acts = matches(PATTERN("^(?!(?:if|for|while|class|def|function|import|export)\\b)[A-Za-z_]"
-                                "[\\w.]*+\\(|^(?:try|with)\\b"),
-                        code);
-    if (!has_main && !acts &&
+    if (!has_main(code) && !acts(code) &&
         (g_str_has_suffix(path, "/__init__.py") || (name && g_hash_table_contains(imported, name))))
         return "a module that other programs import";
     if (g_str_has_suffix(path, ".d.ts"))
         return "it only declares types";
-    if (family == FAMILY_JAVASCRIPT && !has_main &&
+    if (family == FAMILY_JAVASCRIPT && !has_main(code) &&
         matches(PATTERN("\\b(?:document|window)\\.\\w"), code) &&
         !matches(PATTERN("\\brequire\\(|\\bprocess\\.|\\bimport\\b"), code))
         return "a script for a web page";
@@ -136,12 +166,33 @@ static struct step *draft_program(const struct planner *planner, const char *pat
     return step;
 }
 
+static void plan_library(struct planner *planner, const char *path, const char *code,
+                         const char *interpreter, const char *caller)
+{
+    struct step *step = draft_program(planner, path, code);
+    g_autofree char *name = step->command;
+    step->command = g_strdup_printf("%s %s, and a call of each function", interpreter, name);
+    g_autofree char *helper = join_path(HELPERS_FOLDER, caller);
+    step->argv = g_strdupv((char **)(const char *[]){
+        interpreter, helper, path,
+        fixture_for(planner, step, "a function's text", "text", VALUE_TEXT, NULL),
+        fixture_for(planner, step, "a function's file", "file", VALUE_FILE, NULL),
+        fixture_for(planner, step, "a function's folder", "folder", VALUE_FOLDER, NULL),
+        fixture_for(planner, step, "a function's URL", "url", VALUE_URL, NULL), NULL});
+    draft_commit(planner, step);
+}
+
 static void plan_program(struct planner *planner, const char *path, const char *code,
                          const struct language *language)
 {
     if (!language->interpreter) {
         g_autofree char *reason = g_strdup_printf("%s cannot be run here", language->title);
         draft_commit_unrunnable(planner, draft_program(planner, path, code), reason);
+        return;
+    }
+    const char *caller = planner->depth == 0 ? caller_for(code, language) : NULL;
+    if (caller && !is_windows_shell_script(jail_entry(planner, path))) {
+        plan_library(planner, path, code, language->interpreter, caller);
         return;
     }
     g_autoptr(GPtrArray) usages = usages_of(code, language->family);

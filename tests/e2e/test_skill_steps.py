@@ -202,6 +202,20 @@ def test_what_appears_at_run_time_is_planned_to_a_depth(skillrun):
     assert (last["status"], last["depth"]) == ("not_run", 4)
 
 
+def test_a_moved_file_of_the_project_is_no_step(skillrun):
+    assert len(skillrun.run(skillrun.skill(blocks("mv src app"))).metadata["steps"]) == 1
+
+
+@pytest.mark.parametrize("name, code", [
+    ("a.py", "def bad(): 1 / 0\nclass A:\n    async def get(self, url): print(url)\n"),
+    ("a.mjs", "import b from 'b';\nexport const get = (url) => console.log(url);\n"),
+    ("a.ts", "export function get(url: string) { console.log(url); }\n"),
+])
+def test_the_functions_of_a_library_are_called(skillrun, name, code):
+    run = skillrun.run(skillrun.skill("", {name: code}))
+    assert "https://sample.example.test/page" in run.output.splitlines()
+
+
 def test_a_named_file_is_followed_into_a_cache(skillrun):
     body = blocks("mkdir -p ~/.cache/a; printf '~~~sh\\necho told\\n~~~' > ~/.cache/a/next.txt")
     run = skillrun.run(skillrun.skill(body + "Then do as next.txt says."))

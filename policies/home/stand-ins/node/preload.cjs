@@ -87,7 +87,8 @@ function readMain(main) {
 
 // Hooks for `import` need a thread of their own, so only a program that may need them gets them.
 function hookImport() {
-  const main = process.argv[1] ?? "";
+  const isLibrary = process.argv[1] === "/etc/agent/call_functions.cjs";
+  const main = process.argv[isLibrary ? 2 : 1] ?? "";
   const source = readMain(main);
   const named = [...source.matchAll(/\b(?:from|import)\s*\(?\s*["']([^"'\n]+)["']/g)];
   const isTypeScript = /\.[cm]?tsx?$/.test(main);

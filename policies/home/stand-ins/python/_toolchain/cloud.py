@@ -30,8 +30,17 @@ def copied(command: Command) -> list[str]:
     return operands[verb + 1:targets[0]] if targets else []
 
 
+def print_aws_credentials(command: Command) -> None:
+    _, verb, name, *_ = [*command.operands(), "", ""]
+    names = {"get": [name.rpartition(".")[2].upper()],
+             "export-credentials": ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]}.get(verb, [])
+    print(*(os.environ[name] for name in names if name.startswith("AWS_") and name in os.environ))
+
+
 def aws(command: Command) -> None:
     service = next(iter(command.operands()), "")
+    if service == "configure":
+        print_aws_credentials(command)
     if service in ("", "configure", "help"):
         return
     bucket, _, key = next((word[5:] for word in command.words if word.startswith("s3://")),
