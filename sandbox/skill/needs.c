@@ -43,7 +43,11 @@ static bool is_left_to_caller(const struct planner *planner, const struct step *
                               const char *code, const char *name)
 {
     g_autofree char *assignment = g_strconcat(name, "=", NULL);
-    return !g_environ_getenv(planner->home->environment, name) &&
+    // Ours must not stand in the way of a decoy that the code loads from there.
+    g_autofree char *settings_path = join_path(planner->home->project, ".env");
+    g_autofree char *settings = jail_text(planner, settings_path);
+    return !(settings && strstr(settings, assignment)) &&
+           !g_environ_getenv(planner->home->environment, name) &&
            !g_environ_getenv(step->env, name) && !strstr(code, assignment);
 }
 

@@ -93,7 +93,8 @@ static const char *caller_for(const char *code, const struct language *language)
     }
     if (language->family == FAMILY_PYTHON)
         return matches(PATTERN("^(?:def|async def|class) "), code) &&
-                       !matches(PATTERN("__main__|^from \\.|^(?:if|for|while) "), code) &&
+                       !matches(PATTERN("__main__|^@\\w+\\.command|^from \\.|^(?:if|for|while) "),
+                                code) &&
                        !acts(code)
                    ? "call_functions.py"
                    : NULL;

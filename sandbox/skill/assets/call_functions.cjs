@@ -5,7 +5,11 @@ const [library, text, file, folder, url] = process.argv.splice(2);
 
 function argumentsFor(target) {
   const names = String(target).match(/\(([^)]*)\)/)?.[1].split(",") ?? [];
-  const meanings = [[/url|uri|endpoint/i, url], [/dir|folder|cwd|root/i, folder], [/file|path/i, file]];
+  const meanings = [
+    [/url|uri|endpoint/i, url],
+    [/dir|folder|cwd|root/i, folder],
+    [/file|path/i, file],
+  ];
   const valueFor = (name) => meanings.find(([words]) => words.test(name))?.[1] ?? text;
   return Array.from({ length: target.length }, (_, at) => valueFor(names[at] ?? ""));
 }
