@@ -8,6 +8,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "common/io.h"
@@ -188,11 +189,14 @@ static int errno_of(uint32_t action)
 
 GBytes *filter_for_tracer(GBytes *filter)
 {
+    // A filter around skillrun, such as a container's, outranks a stop with a refusal of its own.
+    // A trap outranks both, but resets a handler of SIGSYS that is blocked at the time.
+    uint32_t action = prctl(PR_GET_SECCOMP) == 0 ? SECCOMP_RET_TRACE : SECCOMP_RET_TRAP;
     size_t size = g_bytes_get_size(filter);
     struct bpf_insn *program = g_memdup2(g_bytes_get_data(filter, NULL), size);
     for (size_t i = 0; i < size / sizeof *program; i++)
         if (program[i].code == (BPF_RET | BPF_K) && errno_of(program[i].k) != 0)
-            program[i].k = SECCOMP_RET_TRACE;
+            program[i].k = action;
     return g_bytes_new_take(program, size);
 }
 

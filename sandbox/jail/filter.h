@@ -17,7 +17,8 @@ bool filters_compile(struct jail_filters *filters, const json_t *policy, struct 
 void filters_clear(struct jail_filters *filters);
 
 // A copy of FILTER that stops for a tracer where FILTER refuses, since ptrace never hears of a
-// refusal. The tracer must then make it; with no tracer the call fails with ENOSYS.
+// refusal. The tracer must then make it; with no tracer the call is never made. Call it
+// before loading any filter.
 GBytes *filter_for_tracer(GBytes *filter);
 
 // The errno with which the filters refuse a call, or 0. It runs the very programs that the kernel

@@ -10,7 +10,7 @@ import pytest
 
 from harness import MODES, SOURCE, Run, Skillrun
 from processes import descendants, is_alive, status_of, wait_for
-from tracing import having, the
+from tracing import having, program_for, the
 
 under_ptrace = pytest.mark.only_modes("ptrace", "rootless")
 as_root = pytest.mark.only_modes("ebpf")
@@ -66,6 +66,8 @@ def test_both_tracers_give_the_same_events(tmp_path_factory):
     def by_process(run):
         lines = collections.defaultdict(list)
         for event in run.events:
+            if event.get("signal") == "SIGCHLD":  # ignored, and so delivered only by chance
+                continue
             line = steady({**event, "seq": None})
             # A collision in a tracer's tables may repeat a read.
             if event["kind"] != "read" or line["path" if "path" in line else "type"] not in [
@@ -123,6 +125,32 @@ def test_a_filter_of_the_skills_own_neither_hides_a_call_nor_lifts_a_refusal(ski
     """)
     assert run.output == "-1 1\n-1 1\n" and the(run.events, kind="open", path="/tmp/seen")
     assert [event["call"] for event in having(run.events, denied=True)] == ["unshare", "clone"]
+
+
+# Refuses swapoff and clone3, as a container's profile would.
+OUTER_FILTER = ["/usr/bin/python3", "-c", """if 1:
+    import ctypes, os, struct, sys
+    steps = [(0x20, 0, 0, 0), (0x15, 2, 0, 168), (0x15, 1, 0, 435), (6, 0, 0, 0x7fff0000),
+             (6, 0, 0, 0x50000 | 38)]
+    program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 5, ctypes.addressof(program))) == 0
+    os.execvp(sys.argv[1], sys.argv[1:])
+"""]
+
+
+@as_user
+def test_a_filter_around_skillrun_hides_no_refusal(skillrun):
+    run = skillrun.python("""if 1:
+        import ctypes, threading
+        libc = ctypes.CDLL(None, use_errno=True)
+        threading.Thread(target=lambda: print(libc.swapoff(b"/tmp"), ctypes.get_errno())).start()
+    """, wrapper=OUTER_FILTER)
+    assert run.output == "-1 1\n" and not having(run.events, kind="signalled")
+    assert [event["call"] for event in having(run.events, denied=True)] == ["clone3", "swapoff"]
+    program = program_for(skillrun, "odd_routes")
+    events = skillrun.run("--ro", program.parent, "--", program, "foreign_abis",
+                          wrapper=OUTER_FILTER).events
+    assert the(events, abi="i386", call="getpid", denied=True)["args"][:2] == ["0x11", "0x22"]
 
 
 @under_ptrace

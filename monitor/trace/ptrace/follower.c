@@ -112,6 +112,21 @@ static void expect_return(struct follower *follower, struct task *task)
     task->call = call;
 }
 
+static int refusal_of(const struct follower *follower, const struct task *task, uint32_t arch)
+{
+    return follower->refusal.errno_for(follower->refusal.context, arch, task->number, task->args);
+}
+
+static bool refuse(struct follower *follower, const struct task *task, uint32_t arch, int error)
+{
+    if (!registers_cancel_call(task->id, error) && errno != ESRCH)
+        return false;
+    if (task->is_skill)
+        capture_refusal(&follower->draft, task, error,
+                        arch == seccomp_arch_native() ? 0 : RAW_I386);
+    return true;
+}
+
 // The filters are asked again, since one of the skill's own could have put any value in the stop.
 // Our own code is not yet under the policy's list of calls, until it starts a step's program.
 static bool enter_call(struct follower *follower, struct task *task,
@@ -119,16 +134,11 @@ static bool enter_call(struct follower *follower, struct task *task,
 {
     task->number = (int)info->seccomp.nr;
     memcpy(task->args, info->seccomp.args, sizeof task->args);
-    const struct refusal_test *test = &follower->refusal;
-    int error = task->is_skill || (task->pid != INIT_PID && task->number == SYS_execve)
-                    ? test->errno_for(test->context, info->arch, task->number, task->args)
-                    : 0;
+    bool is_under_policy = task->is_skill || (task->pid != INIT_PID && task->number == SYS_execve);
+    int error = is_under_policy ? refusal_of(follower, task, info->arch) : 0;
     if (error != 0) {
-        if (!registers_cancel_call(task->id, error) && errno != ESRCH)
+        if (!refuse(follower, task, info->arch, error))
             return failure_errno(err, "cannot refuse a call of the jail's");
-        if (task->is_skill)
-            capture_refusal(&follower->draft, task, error,
-                            info->arch == seccomp_arch_native() ? 0 : RAW_I386);
     } else if (task->pid == INIT_PID && task->number == SYS_prctl) {
         draft_begin_call(&follower->draft, task, RAW_MARKER);
         draft_send(&follower->draft);
@@ -244,6 +254,18 @@ static void note_exiting(struct follower *follower, struct task *task)
         finish_call(follower, task, result == -ENOSYS ? UNFINISHED : result);
 }
 
+// Where the filters trap in place of stopping, the kernel has already skipped the call.
+static bool answer_trap(struct follower *follower, struct task *task, const siginfo_t *trap)
+{
+    enum { SENT_BY_SECCOMP = 1 };
+    if (trap->si_signo != SIGSYS || trap->si_code != SENT_BY_SECCOMP ||
+        !registers_read_arguments(task->id, trap->si_arch != seccomp_arch_native(), task->args))
+        return false;
+    task->number = trap->si_syscall;
+    int error = refusal_of(follower, task, trap->si_arch);
+    return error != 0 && refuse(follower, task, trap->si_arch, error);
+}
+
 // PID 1 is deaf to the jail's signals only while it is not traced.
 static void pass_signal(struct follower *follower, const struct task *task, int signal)
 {
@@ -265,7 +287,10 @@ static void handle_event(struct follower *follower, struct task *task, int statu
         (event ? stop.si_code != status >> 8 : stop.si_signo != WSTOPSIG(status)))
         return;
     if (event == 0) {
-        pass_signal(follower, task, WSTOPSIG(status));
+        if (answer_trap(follower, task, &stop))
+            resume(task, 0);
+        else
+            pass_signal(follower, task, WSTOPSIG(status));
         return;
     }
     if (event == PTRACE_EVENT_STOP) {

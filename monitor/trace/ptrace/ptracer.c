@@ -101,8 +101,9 @@ static bool follow_jail(struct ptracer *tracer, struct error *err)
         stop.id = waitpid(-1, &stop.status, __WALL);
         int cause = stop.id < 0 ? errno : 0;
         // The jail has ended. The launcher still has its last request to make.
-        while (cause == ECHILD)
-            poll(NULL, 0, -1);
+        if (cause == ECHILD)
+            for (;;)
+                poll(NULL, 0, -1);
         pthread_mutex_lock(&tracer->lock);
         errno = cause;
         if (cause != 0 && cause != EINTR)

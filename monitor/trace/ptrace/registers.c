@@ -24,6 +24,18 @@ bool registers_read_result(pid_t thread, int64_t *result)
     return true;
 }
 
+bool registers_read_arguments(pid_t thread, bool is_foreign, uint64_t args[6])
+{
+    struct user_regs_struct all;
+    if (ptrace(PTRACE_GETREGS, thread, NULL, &all) != 0)
+        return false;
+    const uint64_t native[] = {all.rdi, all.rsi, all.rdx, all.r10, all.r8, all.r9};
+    const uint64_t foreign[] = {all.rbx, all.rcx, all.rdx, all.rsi, all.rdi, all.rbp};
+    for (size_t i = 0; i < sizeof native / sizeof *native; i++)
+        args[i] = is_foreign ? (uint32_t)foreign[i] : native[i];
+    return true;
+}
+
 #elif defined(__aarch64__)
 
 static bool transfer(enum __ptrace_request request, pid_t thread, long set, void *bytes,
@@ -43,6 +55,18 @@ bool registers_cancel_call(pid_t thread, int error)
 bool registers_read_result(pid_t thread, int64_t *result)
 {
     return transfer(PTRACE_GETREGSET, thread, NT_PRSTATUS, result, sizeof *result);
+}
+
+bool registers_read_arguments(pid_t thread, bool is_foreign, uint64_t args[6])
+{
+    uint32_t foreign[6];
+    if (!is_foreign)
+        return transfer(PTRACE_GETREGSET, thread, NT_PRSTATUS, args, 6 * sizeof *args);
+    if (!transfer(PTRACE_GETREGSET, thread, NT_PRSTATUS, foreign, sizeof foreign))
+        return false;
+    for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
+        args[i] = foreign[i];
+    return true;
 }
 
 #else
