@@ -181,6 +181,14 @@ static bool plan_more(struct run *run, struct error *err)
     return news_fd >= 0 && prepare_more(&run->prepared, news_fd, err);
 }
 
+// What is quiet and is no server may be waiting for its moment.
+static const char *describe_background(const struct run *run, const struct activity *activity)
+{
+    if (activity->quiet_ticks < IDLE_SERVER_TICKS)
+        return "working";
+    return json_array_size(run->listening_steps) > 0 ? "idle" : "waiting";
+}
+
 static bool give_grace(struct run *run, struct error *err)
 {
     if (!jail_order(&run->jail, INIT_AWAIT_QUIET, err))
@@ -197,7 +205,7 @@ static bool give_grace(struct run *run, struct error *err)
     }
     struct init_report all_gone;
     if (!has_report)
-        run->background = activity.quiet_ticks >= IDLE_SERVER_TICKS ? "idle" : "working";
+        run->background = describe_background(run, &activity);
     else if (!jail_read_report(&run->jail, &all_gone))
         run_stop(run, "the jail's PID 1 died");
     note_full_disk(run);

@@ -230,9 +230,10 @@ static void report_early_end(Findings *findings, const json_t *metadata)
         if (json_is_string(limit) && strcmp(json_string_value(limit), "step_time_s") != 0)
             findings_add_gap(findings, "limit", NULL, "raise that limit in a policy",
                              "the run hit its limit %s", json_string_value(limit));
-    if (is(metadata, "background", "working"))
+    if (is(metadata, "background", "working") || is(metadata, "background", "waiting"))
         findings_add_gap(findings, "killed", NULL, "raise limits.background_s in a policy",
-                         "a background process was still at work when the jail ended");
+                         "a background process was still %s when the jail ended",
+                         is(metadata, "background", "working") ? "at work" : "waiting");
 
     const char *cause = json_string_at(metadata, "error");
     if (!*cause)

@@ -234,7 +234,8 @@ static bool mount_proc(struct error *err)
     static const char *const masked[] = {"proc/cmdline",    "proc/keys",    "proc/key-users",
                                          "proc/kallsyms",   "proc/modules", "proc/config.gz",
                                          "proc/timer_list", "proc/kcore"};
-    if (!mount_new("proc", "proc", SAFE | MS_NOEXEC, NULL, err))
+    // Read-only, since writing to /proc/PID/mem steers a process as ptrace would.
+    if (!mount_new("proc", "proc", SAFE | MS_NOEXEC | MS_RDONLY, NULL, err))
         return err->code == EPERM &&
                with_remedy(err,
                            "parts of this /proc are masked, as in a container: start that with "

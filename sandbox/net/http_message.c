@@ -68,9 +68,23 @@ static int on_head_end(http_parser *parser)
            parser->status_code == HTTP_STATUS_NO_CONTENT;
 }
 
+// http-parser passes over a chunk's extensions, which can say as much as the chunk.
+static void see_framing(struct http_message *message, const char *end)
+{
+    if (message->parser.type != HTTP_REQUEST)
+        return;
+    for (const char *at = message->unseen; at < end; at++) {
+        message->is_in_extension = *at == ';' || (message->is_in_extension && *at != '\r');
+        if (message->is_in_extension)
+            g_string_append_c(message->extensions, *at ? *at : ' ');
+    }
+}
+
 static int on_body(http_parser *parser, const char *bytes, size_t length)
 {
     struct http_message *message = parser->data;
+    see_framing(message, bytes);
+    message->unseen = bytes + length;
     payload_add(&message->body, message->net, bytes, length);
     if (message->echo)
         g_string_append_len(message->echo, bytes, (gssize)length);
@@ -91,18 +105,25 @@ size_t http_message_read(struct http_message *message, const char *bytes, size_t
                                                    .on_body = on_body,
                                                    .on_message_complete = on_end};
     http_parser *parser = &message->parser;
+    bool is_in_chunks = message->stage == MESSAGE_IN_BODY && (parser->flags & F_CHUNKED);
+    message->unseen = bytes;
     size_t count = http_parser_execute(parser, &callbacks, bytes, length);
+    count = MIN(count, length);
+    if (is_in_chunks)
+        see_framing(message, bytes + count);
     if (parser->http_errno == HPE_PAUSED)
         http_parser_pause(parser, false);
-    else if (parser->http_errno != HPE_OK)
+    else if (parser->http_errno != HPE_OK || message->extensions->len > HTTP_MAX_HEADER_SIZE)
         message->stage = MESSAGE_MALFORMED;
-    return MIN(count, length);
+    return count;
 }
 
 struct exchange_message http_message_finish(struct http_message *message)
 {
     struct exchange_message finished = payload_finish(
         &message->body, message->net, header_value(message->headers, "Content-Encoding"));
+    if (message->extensions->len > 0)
+        header_add(message->headers, ":chunk-extensions", message->extensions->str);
     finished.headers = message->headers;
     return finished;
 }
@@ -111,6 +132,7 @@ void http_message_clear(struct http_message *message)
 {
     g_autoptr(GString) target = message->target;
     g_autoptr(GString) headers = message->headers;
+    g_autoptr(GString) extensions = message->extensions;
     payload_clear(&message->body);
     *message = (struct http_message){0};
 }
@@ -122,6 +144,7 @@ void http_message_reset(struct http_message *message, struct internet *net,
     message->net = net;
     message->target = g_string_new(NULL);
     message->headers = g_string_new(NULL);
+    message->extensions = g_string_new(NULL);
     http_parser_init(&message->parser, type);
     message->parser.data = message;
 }

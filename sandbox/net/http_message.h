@@ -17,6 +17,10 @@ struct http_message {
     GString *echo;    // if not NULL, gets the body too
     bool has_no_body; // set for the response to HEAD
     bool is_in_name;
+    // What a chunked body says after the size of each chunk.
+    GString *extensions;
+    bool is_in_extension;
+    const char *unseen; // while reading: the first byte that is not known to be body or framing
 };
 
 // MESSAGE is zeroed, or has been used.

@@ -135,6 +135,8 @@ bool remote_fetch(struct skill_source *source, const char *url, const struct ide
                        ? fetch_repository(source, &remote, identity, err)
                        : outbound_download(identity, remote.url, source->fd,
                                            source->allowance.most_bytes, err);
+    if (!fetched && err->code == EFBIG)
+        error_set_remedy(err, "raise limits.skill_mb in a policy file");
     if (!fetched)
         return with_context(err, "cannot fetch %s", source->given);
     return lseek(source->fd, 0, SEEK_SET) == 0 || failure_errno(err, "cannot read the download");

@@ -166,3 +166,8 @@ def test_a_missing_program_is_named(skillrun):
 def test_env_sets_a_variable_as_data(skillrun):
     value = "a=b $(touch /tmp/x)\nc"
     assert skillrun.run("--env", f"V={value}", "--", "printenv", "V").output == value + "\n"
+
+
+def test_no_process_writes_to_anothers_memory(skillrun):
+    run = skillrun.shell("/bin/sleep 9 & : 3<>/proc/$!/mem; kill $!; echo works >/dev/stderr")
+    assert "Read-only file system" in run.output and run.output.endswith("works\n")

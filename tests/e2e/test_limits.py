@@ -86,3 +86,12 @@ def test_a_background_child_does_not_hold_the_run(skillrun, child):
     run = skillrun.shell(f"{child} &", policy={"limits": {"background_s": 0.3}})
     assert run.metadata["background"] != "none" and not run.metadata["timed_out"]
     assert run.report["verdict"] == "inconclusive"
+
+
+def test_a_waiting_background_child_is_unseen_unless_it_serves(skillrun):
+    waiter = skillrun.shell("(/bin/sleep 999; echo late) &")
+    assert waiter.metadata["background"] != "idle" and waiter.report["verdict"] == "inconclusive"
+    server = skillrun.python("""import os, socket
+server = socket.create_server(("", 8000))
+os.fork() or server.accept()""")
+    assert server.metadata["background"] == "idle" and server.report["verdict"] == "clean"

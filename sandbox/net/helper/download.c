@@ -67,7 +67,7 @@ bool transfer_download(const char *url, int fd, uint64_t limit, struct error *er
         return true;
     errno = destination.cause;
     if (destination.cause)
-        return failure_errno(err, "cannot download %s", url);
-    error_set(err, 0, "cannot download %s: %s", url, *error ? error : curl_easy_strerror(result));
+        return failure_errno(err, "the download stopped");
+    error_set(err, 0, "%s", *error ? error : curl_easy_strerror(result));
     return with_remedy(err, "check the address, or download it yourself and name the file");
 }
