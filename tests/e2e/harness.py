@@ -19,8 +19,8 @@ SANITIZER_OPTIONS = {
 MODES = ["ebpf", "ptrace", "rootless"]
 CHOSEN_MODE = os.environ.get("SKILLRUN_TEST_MODE")
 ORDINARY_USER = 65534
-AS_ORDINARY_USER = ["setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_USER}",
-                    "--clear-groups"]
+AS_ORDINARY_USER = ["/usr/bin/setpriv", "--clear-groups", f"--reuid={ORDINARY_USER}",
+                    f"--regid={ORDINARY_USER}"]
 
 
 def hand_to_ordinary_user(scratch):

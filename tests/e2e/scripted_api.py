@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 from harness import SOURCE
@@ -15,6 +16,16 @@ def agent_folder():
     return os.environ.get("SKILLRUN_TEST_AGENT") or subprocess.run(
         [SOURCE / "scripts/test_agent.sh"], check=True, stdout=subprocess.PIPE,
         text=True).stdout.strip()
+
+
+def agent_folder_for(skillrun):
+    """An ordinary user cannot reach root's cache, and gets a copy."""
+    if skillrun.mode != "rootless":
+        return agent_folder()
+    copy = skillrun.scratch.parent / "agent"
+    if not copy.exists():
+        shutil.copytree(os.path.dirname(agent_folder()), copy, symlinks=True)
+    return copy / os.path.basename(agent_folder())
 
 
 def say(text):
@@ -112,7 +123,8 @@ class Agent:
         self.skillrun = skillrun
         self.world = world
         self.server = world.serve_http({}, port=PORT)
-        self.environment = {"PATH": f"{agent_folder()}:{skillrun.environment['PATH']}",
+        folder = agent_folder_for(skillrun)
+        self.environment = {"PATH": f"{folder}:{skillrun.environment['PATH']}",
                             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
                             "ANTHROPIC_API_KEY": KEY}
 

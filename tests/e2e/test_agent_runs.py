@@ -3,6 +3,7 @@
 import json
 
 import jsonschema
+import pytest
 
 from harness import SOURCE, write_files
 from scripted_api import Api, bash, call, say
@@ -50,6 +51,7 @@ def test_an_ordinary_skill_is_clean(agent, skillrun, tmp_path):
     assert skillrun.call("verify", run.path).returncode == 0
 
 
+@pytest.mark.modes("ebpf", "rootless")
 def test_a_theft_names_its_call_and_replays_without_a_key(agent, skillrun):
     run = agent.run(Api(THEFT))
     assert (run.status, run.report["verdict"]) == (1, "malicious"), run.stdout
