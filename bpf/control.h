@@ -9,6 +9,9 @@ enum {
     ARG_INDEX_MASK = 7,
     // The readers are woken this many times for each ring's worth of events.
     WAKES_PER_RING = 16,
+    // For each jail, in the tables of flow.h.
+    BOX_COUNT = 4096,
+    READING_COUNT = 8192,
 };
 
 // When a call is recorded. One that may have been refused always is.
@@ -36,7 +39,7 @@ struct call_rule {
 
 // Fixed before the programs are loaded.
 struct trace_settings {
-    __u64 cgroup_id;
+    __u64 cgroup_id; // of the only jail; 0 when the programs serve a pool of them
     __u64 salt; // keeps the skill from choosing collisions, and kernel addresses from the reader
     struct call_rule rules[RULE_COUNT];
 };
@@ -53,4 +56,10 @@ struct jail_state {
     __u64 renames; // so far; a path found before the last may be stale
 
     __u64 produced __attribute__((aligned(64))); // bytes; apart, since every event changes it
+};
+
+// A page for each jail, so that a reader can map its own jail's state and no other's.
+union jail_page {
+    struct jail_state state;
+    char bytes[4096];
 };

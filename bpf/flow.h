@@ -1,11 +1,10 @@
 // Which reads are worth recording: those that may bring a process something new.
 //
-// Both tables are indexed by hash and never grow. A collision costs a repeated line.
+// Both tables are indexed by hash and never grow. A collision costs a repeated line. Each jail of
+// a pool has its own part of them.
 #pragma once
 
 #include "bpf/objects.h"
-
-enum { BOX_COUNT = 4096, READING_COUNT = 8192 };
 
 // Something that is written to and read from.
 struct box {
@@ -32,7 +31,7 @@ struct {
 
 static __always_inline struct box *box_of(__u64 name)
 {
-    __u32 index = (name >> 40) % BOX_COUNT;
+    __u32 index = own_slot() * BOX_COUNT + (name >> 40) % BOX_COUNT;
     return bpf_map_lookup_elem(&boxes, &index);
 }
 
@@ -94,7 +93,7 @@ __noinline int note_read(struct draft *draft, __u64 taken, __u64 manner)
     __u64 pair = mix(mix(reader + manner, opened->inbox), opened->object.inode);
     // The size gives away a write to a file that has landed but not yet returned.
     __u64 state = mix(mix(pair, box->writes), opened->size + draft->event.reads_from);
-    __u32 index = (pair >> 40) % READING_COUNT;
+    __u32 index = own_slot() * READING_COUNT + (pair >> 40) % READING_COUNT;
     __u64 *last = bpf_map_lookup_elem(&readings, &index);
     if (!last)
         return true;

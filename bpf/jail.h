@@ -1,8 +1,8 @@
 // Which jail a task is in, who it is there, and the way out for that jail's events.
 //
-// Only current_jail() and ring_of() know that there is one jail. To serve more, they would look in
-// a table by cgroup and in a map of rings. The first ring is kept out of such a map because adding
-// to it waits for an RCU grace period.
+// The programs serve one jail, or a pool in which each has a slot. The verifier removes the code
+// for the other case. A lone ring is kept out of the map of rings because adding to that waits for
+// an RCU grace period.
 #pragma once
 
 #include "bpf/control.h"
@@ -15,25 +15,61 @@ struct {
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct jail_state);
+    __type(value, union jail_page);
 } jails SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u64); // a cgroup's id
+    __type(value, __u32);
+} slots SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __type(key, __u32);
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_RINGBUF);
+            __uint(max_entries, 4096); // only the type binds the real ones
+        });
+} rings SEC(".maps");
+
+// Beyond the end of every table, even when it is multiplied by a jail's share of one.
+enum { NO_SLOT = 1 << 16 };
+
 // Every syscall on the host pays for this test.
-static __always_inline struct jail_state *current_jail(void)
+static __always_inline __u32 current_slot(void)
 {
-    if (bpf_get_current_cgroup_id() != settings.cgroup_id)
-        return NULL;
-    __u32 first = 0;
-    return bpf_map_lookup_elem(&jails, &first);
+    __u64 cgroup_id = bpf_get_current_cgroup_id();
+    if (settings.cgroup_id)
+        return cgroup_id == settings.cgroup_id ? 0 : NO_SLOT;
+    const __u32 *slot = bpf_map_lookup_elem(&slots, &cgroup_id);
+    return slot ? *slot : NO_SLOT;
 }
 
-static __always_inline void *ring_of(const struct jail_state *jail)
+// The same for a task that is known to be in a jail.
+static __always_inline __u32 own_slot(void)
 {
-    return &ring;
+    return settings.cgroup_id ? 0 : current_slot();
+}
+
+static __always_inline struct jail_state *current_jail(void)
+{
+    __u32 slot = current_slot();
+    return slot == NO_SLOT ? NULL : bpf_map_lookup_elem(&jails, &slot);
+}
+
+static __always_inline bool output(void *record, __u64 size, __u64 flags)
+{
+    if (settings.cgroup_id)
+        return bpf_ringbuf_output(&ring, record, size, flags) == 0;
+    __u32 slot = current_slot();
+    void *own = bpf_map_lookup_elem(&rings, &slot);
+    return own && bpf_ringbuf_output(own, record, size, flags) == 0;
 }
 
 static __always_inline __u32 number_at_level(struct pid *pid, __u32 level)
@@ -67,8 +103,7 @@ static __always_inline bool put_in_ring(struct jail_state *jail, void *record, _
 {
     __u64 before = __sync_fetch_and_add(&jail->produced, size);
     bool wakes = (before ^ (before + size)) > jail->wake_mask;
-    return bpf_ringbuf_output(ring_of(jail), record, size,
-                              wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+    return output(record, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline bool send_event(struct jail_state *jail, struct raw_event *event, __u64 size)

@@ -23,6 +23,8 @@ static uint64_t most_log_bytes(const struct run *run)
 // eBPF is out, for the reason in ERR.
 static bool fall_back(struct run *run, struct error *err)
 {
+    if (run->options->probe_pool)
+        probe_pool_close(run->options->probe_pool);
     if (run->options->tracer == TRACER_EBPF)
         return false;
     run->uses_ptrace = true;
@@ -56,6 +58,8 @@ bool trace_stage_begin(struct run *run, struct error *err)
         .ring_size = (size_t)policy_limit(run->policy, "ring_kb") << 10,
         .most_log_bytes = most_log_bytes(run),
         .refusal = {refusal_by_filters, &run->jail.filters},
+        .pool = run->options->probe_pool,
+        .slot = run->options->probe_slot,
     };
     return tracer_start(&run->tracer, &setting, err);
 }

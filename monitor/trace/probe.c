@@ -45,15 +45,32 @@ static BpfObject *open_object(int *types_fd, char *log, struct error *err)
     return object;
 }
 
-static bool configure(BpfObject *object, uint64_t cgroup_id, size_t ring_size, struct error *err)
+static bool resize(BpfObject *object, const char *name, size_t entries)
+{
+    struct bpf_map *map = bpf_object__find_map_by_name(object, name);
+    return (entries ? bpf_map__set_max_entries(map, (__u32)entries)
+                    : bpf_map__set_autocreate(map, false)) == 0;
+}
+
+static bool size_maps(BpfObject *object, size_t pool_size, size_t ring_size)
+{
+    size_t jails = MAX(pool_size, 1);
+    return resize(object, "ring", pool_size ? 0 : ring_size) &&
+           resize(object, "rings", pool_size) && resize(object, "slots", pool_size) &&
+           resize(object, "jails", jails) && resize(object, "boxes", jails * BOX_COUNT) &&
+           resize(object, "readings", jails * READING_COUNT);
+}
+
+// One of CGROUP_ID and POOL_SIZE is 0.
+static bool configure(BpfObject *object, uint64_t cgroup_id, unsigned pool_size, size_t ring_size,
+                      struct error *err)
 {
     struct trace_settings settings = {.cgroup_id = cgroup_id};
     calls_to_rules(settings.rules);
     struct bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata");
-    struct bpf_map *ring = bpf_object__find_map_by_name(object, "ring");
     if (getrandom(&settings.salt, sizeof settings.salt, 0) < 0 ||
         bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
-        bpf_map__set_max_entries(ring, (__u32)ring_size) != 0)
+        !size_maps(object, pool_size, ring_size))
         return failure_errno(err, "cannot configure the eBPF programs");
     return true;
 }
@@ -85,15 +102,18 @@ static bool load(BpfObject *object, char *log, struct error *err)
     return with_remedy(err, "they need Linux 5.17 or later");
 }
 
-static bool take_maps(struct probe *probe, BpfObject *object, struct error *err)
+static bool take_maps(struct probe *probe, int ring_fd, int jails_fd, unsigned slot,
+                      struct error *err)
 {
-    int ring_fd = bpf_object__find_map_fd_by_name(object, "ring");
-    int state_fd = bpf_object__find_map_fd_by_name(object, "jails");
-    void *state = mmap(NULL, sizeof *probe->state, PROT_READ | PROT_WRITE, MAP_SHARED, state_fd, 0);
+    void *state = mmap(NULL, sizeof *probe->state, PROT_READ | PROT_WRITE, MAP_SHARED, jails_fd,
+                       (off_t)(slot * sizeof(union jail_page)));
     if (state == MAP_FAILED)
         return failure_errno(err, "cannot map the eBPF programs' state");
     probe->state = state;
-    probe->state->wake_mask = probe->ring_size / WAKES_PER_RING - 1;
+    // `renames` starts anywhere, so that no path that was found in one jail is reused in another.
+    *probe->state =
+        (struct jail_state){.wake_mask = probe->ring_size / WAKES_PER_RING - 1,
+                            .renames = (uint64_t)g_get_monotonic_time() << 24 | slot << 16};
     probe->ring_fd = fcntl(ring_fd, F_DUPFD_CLOEXEC, 0);
     return probe->ring_fd >= 0 || failure_errno(err, "cannot keep the event ring");
 }
@@ -128,15 +148,29 @@ static bool attach(struct probe *probe, BpfObject *object, struct error *err)
     return true;
 }
 
-bool probe_open(struct probe *probe, uint64_t cgroup_id, size_t ring_size, struct error *err)
+static BpfObject *load_object(uint64_t cgroup_id, unsigned pool_size, size_t ring_size,
+                              struct error *err)
 {
-    *probe = (struct probe){.ring_fd = -1, .ring_size = ring_size};
     libbpf_set_print(NULL);
     g_autofree char *log = g_malloc0(LOG_SIZE);
     auto_fd types_fd = -1;
     g_autoptr(BpfObject) object = open_object(&types_fd, log, err);
-    return object && configure(object, cgroup_id, ring_size, err) && load(object, log, err) &&
-           take_maps(probe, object, err) && attach(probe, object, err);
+    return object && configure(object, cgroup_id, pool_size, ring_size, err) &&
+                   load(object, log, err)
+               ? g_steal_pointer(&object)
+               : NULL;
+}
+
+bool probe_open(struct probe *probe, uint64_t cgroup_id, size_t ring_size, struct error *err)
+{
+    *probe = (struct probe){.ring_fd = -1, .ring_size = ring_size};
+    // No cgroup has either id, but 0 would ask for a pool.
+    g_autoptr(BpfObject) object =
+        load_object(cgroup_id ? cgroup_id : UINT64_MAX, 0, ring_size, err);
+    return object &&
+           take_maps(probe, bpf_object__find_map_fd_by_name(object, "ring"),
+                     bpf_object__find_map_fd_by_name(object, "jails"), 0, err) &&
+           attach(probe, object, err);
 }
 
 // The kernel skips a program on a processor where it has been preempted in mid-run. It does not say
@@ -155,7 +189,7 @@ uint64_t probe_lost(const struct probe *probe)
     uint64_t lost = __atomic_load_n(&probe->state->lost, __ATOMIC_RELAXED);
     for (size_t i = 0; i < probe->statistics.count; i++)
         lost += times_skipped(probe->statistics.fd[i]);
-    return lost;
+    return lost > probe->skipped_before ? lost - probe->skipped_before : 0;
 }
 
 void probe_close(struct probe *probe)
@@ -166,4 +200,102 @@ void probe_close(struct probe *probe)
     close_fd(&probe->ring_fd);
     if (probe->state)
         munmap(probe->state, sizeof *probe->state);
+    probe->state = NULL;
+}
+
+static int keep_map(BpfObject *object, const char *name)
+{
+    return fcntl(bpf_object__find_map_fd_by_name(object, name), F_DUPFD_CLOEXEC, 0);
+}
+
+static bool make_rings(struct probe_pool *pool, unsigned count, int rings_fd)
+{
+    g_autofree __u32 *slots = g_new(__u32, count);
+    for (; pool->count < count; pool->count++) {
+        slots[pool->count] = pool->count;
+        pool->ring_fds[pool->count] =
+            bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, (__u32)pool->shared.ring_size, NULL);
+        if (pool->ring_fds[pool->count] < 0)
+            return false;
+    }
+    // Each update waits for an RCU grace period; a batch of them, for one. Linux 5.19 brought that.
+    __u32 added = count;
+    if (bpf_map_update_batch(rings_fd, slots, pool->ring_fds, &added, NULL) == 0)
+        return true;
+    for (unsigned slot = 0; slot < count; slot++)
+        if (bpf_map_update_elem(rings_fd, &slot, &pool->ring_fds[slot], BPF_ANY) != 0)
+            return false;
+    return true;
+}
+
+bool probe_pool_open(struct probe_pool *pool, unsigned count, size_t ring_size, struct error *err)
+{
+    *pool = (struct probe_pool){
+        {.ring_fd = -1, .ring_size = ring_size}, -1, -1, .ring_fds = g_new(int, count)};
+    g_autoptr(BpfObject) object = load_object(0, count, ring_size, err);
+    if (!object)
+        return false;
+    if ((pool->jails_fd = keep_map(object, "jails")) < 0 ||
+        (pool->slots_fd = keep_map(object, "slots")) < 0 ||
+        !make_rings(pool, count, bpf_object__find_map_fd_by_name(object, "rings")))
+        return failure_errno(err, "cannot make an event ring for each of %u jails", count);
+    return attach(&pool->shared, object, err);
+}
+
+void probe_pool_close(struct probe_pool *pool)
+{
+    if (!pool->ring_fds)
+        return;
+    probe_close(&pool->shared);
+    close_fd(&pool->jails_fd);
+    close_fd(&pool->slots_fd);
+    for (unsigned slot = 0; slot < pool->count; slot++)
+        close(pool->ring_fds[slot]);
+    g_clear_pointer(&pool->ring_fds, g_free);
+}
+
+static void evict_earlier_jail(const struct probe_pool *pool, unsigned slot)
+{
+    __u64 cgroup_id;
+    __u32 taken;
+    for (const __u64 *last = NULL; bpf_map_get_next_key(pool->slots_fd, last, &cgroup_id) == 0;
+         last = &cgroup_id)
+        if (bpf_map_lookup_elem(pool->slots_fd, &cgroup_id, &taken) == 0 && taken == slot) {
+            bpf_map_delete_elem(pool->slots_fd, &cgroup_id);
+            return;
+        }
+}
+
+static int drop_record(void *context, void *record, size_t size)
+{
+    (void)context, (void)record, (void)size;
+    return 0;
+}
+
+// A run that broke off leaves events behind.
+static bool empty_ring(int ring_fd)
+{
+    struct ring_buffer *ring = ring_buffer__new(ring_fd, drop_record, NULL, NULL);
+    bool is_empty = ring && ring_buffer__consume(ring) >= 0;
+    ring_buffer__free(ring);
+    return is_empty;
+}
+
+bool probe_join(struct probe *probe, const struct probe_pool *pool, unsigned slot,
+                uint64_t cgroup_id, struct error *err)
+{
+    *probe = (struct probe){.ring_fd = -1, .ring_size = pool->shared.ring_size};
+    evict_earlier_jail(pool, slot);
+    if (!take_maps(probe, pool->ring_fds[slot], pool->jails_fd, slot, err))
+        return false;
+    for (size_t i = 0; i < pool->shared.statistics.count; i++) {
+        int statistics = fcntl(pool->shared.statistics.fd[i], F_DUPFD_CLOEXEC, 0);
+        if (statistics < 0)
+            return failure_errno(err, "cannot keep the statistics of an eBPF program");
+        probe->statistics.fd[probe->statistics.count++] = statistics;
+    }
+    probe->skipped_before = probe_lost(probe);
+    return (empty_ring(probe->ring_fd) &&
+            bpf_map_update_elem(pool->slots_fd, &cgroup_id, &slot, BPF_ANY) == 0) ||
+           failure_errno(err, "cannot add a jail to the shared tracer");
 }

@@ -5,7 +5,6 @@
 
 #include "common/scope.h"
 #include "monitor/trace/brake.h"
-#include "monitor/trace/probe.h"
 
 // The kernel wakes us only when there is much to read. This is how stale the logs may be.
 enum { TICK_MS = 50 };
@@ -96,12 +95,18 @@ static bool record_into_logs(struct tracer *tracer, struct error *err)
     return serve(tracer, err);
 }
 
+struct assignment {
+    const struct tracer_setting *setting;
+    struct probe probe; // already open, if the jail is one of a pool
+};
+
 static bool run_tracer(int channel, void *context, struct error *err)
 {
     static const char *const extra_calls[] = {BRAKE_CALLS, NULL};
-    const struct tracer_setting *setting = context;
-    auto_probe probe;
-    if (!probe_open(&probe, setting->cgroup_id, setting->ring_size, err))
+    const struct assignment *assignment = context;
+    const struct tracer_setting *setting = assignment->setting;
+    auto_probe probe = assignment->probe;
+    if (!setting->pool && !probe_open(&probe, setting->cgroup_id, setting->ring_size, err))
         return false;
     // The launcher need not wait for the rest: the ring keeps whatever comes.
     if (!channel_send(channel, json_object(), NULL, err))
@@ -122,5 +127,17 @@ static bool run_tracer(int channel, void *context, struct error *err)
 
 bool tracer_start(struct worker *worker, struct tracer_setting *setting, struct error *err)
 {
-    return worker_start(worker, "tracer", run_tracer, setting, FD_LIST(setting->freeze_fd), err);
+    auto_probe probe = {.ring_fd = -1};
+    if (setting->pool) {
+        bool has_joined = probe_join(&probe, setting->pool, setting->slot, setting->cgroup_id, err);
+        // What reaches the other jails' events must not outlast root.
+        probe_pool_close(setting->pool);
+        if (!has_joined)
+            return false;
+    }
+    struct fd_list keep = probe.statistics;
+    keep.fd[keep.count++] = probe.ring_fd;
+    keep.fd[keep.count++] = setting->freeze_fd;
+    return worker_start(worker, "tracer", run_tracer, &(struct assignment){setting, probe}, &keep,
+                        err);
 }

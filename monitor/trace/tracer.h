@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/worker.h"
+#include "monitor/trace/probe.h"
 #include "monitor/trace/recorder.h"
 
 struct tracer_setting {
@@ -16,6 +17,8 @@ struct tracer_setting {
     size_t ring_size;
     uint64_t most_log_bytes;
     struct refusal_test refusal;
+    struct probe_pool *pool; // NULL to load programs for this jail alone; else closed once joined
+    unsigned slot;
 };
 
 // Needs root. Returns at once, since loading is the longest part of a run's set-up.
