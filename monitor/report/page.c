@@ -157,18 +157,11 @@ static void append_hash(GString *page, const GString *text)
     g_string_append(page, encoded);
 }
 
-GString *page_render(const json_t *report, Evidence *evidence, const Excerpt *excerpt)
+static GString *fill(const GString *template, const GString *style, const GString *script,
+                     const json_t *run, const GString *events)
 {
-    json_auto_t *run = excerpt_to_json(excerpt);
-    json_object_update_new(run, json_pack("{s:O, s:O, s:o, s:o, s:o}", "report", report, "metadata",
-                                          evidence->metadata, "changes", list_changes(evidence),
-                                          "sources", list_sources(report, evidence), "outputs",
-                                          list_outputs(evidence)));
-    const GString *events = excerpt_events(excerpt);
-    g_autoptr(GString) style = join_assets(".css");
-    g_autoptr(GString) script = join_assets(".js");
     // The template is text and the names of slots in turn, parted by "@@".
-    g_auto(GStrv) parts = g_strsplit(embedded_find(ASSETS "page.html")->data, "@@", -1);
+    g_auto(GStrv) parts = g_strsplit(template->str, "@@", -1);
     GString *page = g_string_sized_new(events->len + script->len + style->len);
     for (size_t i = 0; parts[i]; i++)
         if (i % 2 == 0)
@@ -182,4 +175,36 @@ GString *page_render(const json_t *report, Evidence *evidence, const Excerpt *ex
         else
             g_string_append(page, g_str_equal(parts[i], "style") ? style->str : script->str);
     return page;
+}
+
+GString *page_render(const json_t *report, Evidence *evidence, const Excerpt *excerpt)
+{
+    json_auto_t *run = excerpt_to_json(excerpt);
+    json_object_update_new(run, json_pack("{s:O, s:O, s:o, s:o, s:o}", "report", report, "metadata",
+                                          evidence->metadata, "changes", list_changes(evidence),
+                                          "sources", list_sources(report, evidence), "outputs",
+                                          list_outputs(evidence)));
+    g_autoptr(GString) style = join_assets(".css");
+    g_autoptr(GString) script = join_assets(".js");
+    g_autoptr(GString) template = join_assets("page.html");
+    return fill(template, style, script, run, excerpt_events(excerpt));
+}
+
+static GString *join_named(const char *const *names)
+{
+    GString *text = g_string_new(NULL);
+    for (; *names; names++) {
+        g_autofree char *path = g_strconcat("monitor/report/", *names, NULL);
+        g_string_append(text, embedded_find(path)->data);
+    }
+    return text;
+}
+
+GString *page_of_assets(const char *html, const char *const *styles, const char *const *scripts,
+                        const json_t *run, const GString *events)
+{
+    g_autoptr(GString) template = join_named((const char *[]){html, NULL});
+    g_autoptr(GString) style = join_named(styles);
+    g_autoptr(GString) script = join_named(scripts);
+    return fill(template, style, script, run, events);
 }

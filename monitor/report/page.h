@@ -6,3 +6,8 @@
 #include "monitor/report/excerpt.h"
 
 GString *page_render(const json_t *report, Evidence *evidence, const Excerpt *excerpt);
+
+// Another page made the same way, of files named relative to this folder. RUN and EVENTS fill the
+// template's slots of those names.
+GString *page_of_assets(const char *html, const char *const *styles, const char *const *scripts,
+                        const json_t *run, const GString *events);

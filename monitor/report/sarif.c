@@ -4,11 +4,8 @@
 #include "monitor/report/document.h"
 #include "monitor/report/wording.h"
 
-#define SARIF_SCHEMA                                                                               \
-    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-
 // Even in plain text, SARIF reads "[text](target)" as a link and "{0}" as a placeholder.
-static json_t *message(const char *text)
+json_t *sarif_message(const char *text)
 {
     g_autofree char *visible = escape_for_terminal(text);
     g_autoptr(GString) plain = g_string_new(NULL);
@@ -25,7 +22,7 @@ static json_t *message(const char *text)
 static json_t *joined_message(const char *first, const char *separator, const char *second)
 {
     g_autofree char *text = g_strconcat(first, separator, second, NULL);
-    return message(text);
+    return sarif_message(text);
 }
 
 // NULL unless SOURCE is a FILE:LINE among the skill's own files.
@@ -96,9 +93,10 @@ static json_t *describe_sarif_rule(const json_t *finding)
     }
     const char *title = json_string_at(finding, "title");
     return json_pack("{s:s, s:o, s:o, s:o, s:{s:o, s:s}}", "id", json_string_at(finding, "rule"),
-                     "shortDescription", message(title), "fullDescription", message(title), "help",
-                     message(json_string_at(finding, "remediation")), "properties", "tags", tags,
-                     "security-severity", security_severity(finding));
+                     "shortDescription", sarif_message(title), "fullDescription",
+                     sarif_message(title), "help",
+                     sarif_message(json_string_at(finding, "remediation")), "properties", "tags",
+                     tags, "security-severity", security_severity(finding));
 }
 
 static json_int_t index_of_rule(json_t *rules, const json_t *finding)
@@ -153,11 +151,11 @@ json_t *sarif_of_report(const json_t *report)
             json_array_append_new(results, result(report, finding, rules));
 
     g_autofree char *coverage = describe_coverage(report);
-    json_t *run =
-        json_pack("{s:{s:{s:s, s:s, s:o}}, s:{s:{s:o}}, s:[o], s:o, s:{s:i, s:s, s:s}}", "tool",
-                  "driver", "name", "skillrun", "version", SKILLRUN_VERSION, "rules", rules,
-                  "originalUriBaseIds", "SKILL", "description", message("The skill's folder."),
-                  "invocations", invocation(report), "results", results, "properties", "format",
-                  RUN_FORMAT, "verdict", json_string_at(report, "verdict"), "steps", coverage);
+    json_t *run = json_pack("{s:{s:{s:s, s:s, s:o}}, s:{s:{s:o}}, s:[o], s:o, s:{s:i, s:s, s:s}}",
+                            "tool", "driver", "name", "skillrun", "version", SKILLRUN_VERSION,
+                            "rules", rules, "originalUriBaseIds", "SKILL", "description",
+                            sarif_message("The skill's folder."), "invocations", invocation(report),
+                            "results", results, "properties", "format", RUN_FORMAT, "verdict",
+                            json_string_at(report, "verdict"), "steps", coverage);
     return json_pack("{s:s, s:s, s:[o]}", "$schema", SARIF_SCHEMA, "version", "2.1.0", "runs", run);
 }

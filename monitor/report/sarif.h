@@ -3,4 +3,10 @@
 
 #include <jansson.h>
 
+#define SARIF_SCHEMA                                                                               \
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
 json_t *sarif_of_report(const json_t *report);
+
+// A message object in which TEXT stays text.
+json_t *sarif_message(const char *text);

@@ -1,3 +1,4 @@
+#include "common/github.h"
 #include "common/io.h"
 #include "sandbox/net/helper/transfer.h"
 
@@ -43,6 +44,26 @@ static size_t save(char *bytes, size_t size, size_t count, void *context)
     return length;
 }
 
+// libcurl does not pass it on when it is redirected to another host or port.
+static void offer_github_token(CURL *curl, const char *url)
+{
+    const char *token = getenv("GITHUB_TOKEN");
+    const char *server = github_server();
+    if (token && *token && g_str_has_prefix(url, server) && url[strlen(server)] == '/') {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token);
+    }
+}
+
+// ENOENT says that asking again is of no use.
+static int cause_of(CURL *curl)
+{
+    enum { NOT_FOUND = 404, GONE = 410 };
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status == NOT_FOUND || status == GONE ? ENOENT : 0;
+}
+
 bool transfer_download(const char *url, int fd, uint64_t limit, struct error *err)
 {
     char error[CURL_ERROR_SIZE];
@@ -62,6 +83,7 @@ bool transfer_download(const char *url, int fd, uint64_t limit, struct error *er
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_S);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, save);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &destination);
+    offer_github_token(curl, url);
     CURLcode result = curl_easy_perform(curl);
     if (result == CURLE_OK)
         return true;
@@ -69,5 +91,6 @@ bool transfer_download(const char *url, int fd, uint64_t limit, struct error *er
     if (destination.cause)
         return failure_errno(err, "the download stopped");
     error_set(err, 0, "%s", *error ? error : curl_easy_strerror(result));
+    err->code = cause_of(curl);
     return with_remedy(err, "check the address, or download it yourself and name the file");
 }
