@@ -156,7 +156,8 @@ struct signal_struct {
 };
 
 struct thread_info {
-    __u32 status;
+    __u32 status;        // on x86-64
+    unsigned long flags; // read on aarch64
 };
 
 struct task_struct {
