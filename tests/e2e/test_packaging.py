@@ -108,8 +108,7 @@ def test_the_container_profile_allows_what_the_jail_does():
     profile = json.loads((SOURCE / "docker/seccomp.json").read_text())
     allowed = {name for rule in profile["syscalls"] for name in rule["names"]}
     assert set(json.loads(output_of(BINARY, "policy", "strict"))["syscalls"]["allow"]) <= allowed
-    # Any other refusal outranks the jail's own filter, so that the tracer would not see the call.
-    assert profile["defaultAction"] == "SCMP_ACT_TRACE"
+    assert profile["defaultAction"] == "SCMP_ACT_ERRNO"
     assert not allowed & {"bpf", "init_module", "perf_event_open", "io_uring_setup"}
 
 

@@ -72,7 +72,8 @@ check_deb() {
     expect "the number of libraries that the embedded helper lacks" 0 \
         "$(in_root 'ldd /tmp/outbound' | grep -c 'not found')"
     in_root 'dpkg --purge skillrun' >/dev/null
-    expect "what a purge leaves" "" "$(find root/{etc,usr} -name '*skillrun*')"
+    expect "the number of files that a purge leaves" 0 \
+        "$(find root/{etc,usr} -name '*skillrun*' | wc -l)"
 }
 
 check_image() {
