@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/jail_tools.h"
 #include "cli/run_child.h"
 #include "common/escape.h"
 #include "common/scope.h"
@@ -106,22 +107,17 @@ static bool check_ptrace(const struct identity *identity, struct error *finding)
     return try_run(TRACER_PTRACE, identity, finding);
 }
 
-static bool is_in_jail(const char *program)
-{
-    g_autofree char *packaged = g_build_filename("/usr/bin", program, NULL);
-    g_autofree char *local = g_build_filename("/usr/local/bin", program, NULL);
-    return access(packaged, X_OK) == 0 || access(local, X_OK) == 0;
-}
-
 static bool check_tools(const struct identity *identity, struct error *finding)
 {
     (void)identity;
-    static const char *const tools[] = {"bash", "python3", "node", "git", "curl", "jq", "esbuild"};
+    json_auto_t *system = jail_tools_describe(NULL);
     g_autoptr(GString) present = g_string_new(NULL);
     g_autoptr(GString) missing = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
-        GString *list = is_in_jail(tools[i]) ? present : missing;
-        g_string_append_printf(list, "%s%s", list->len ? ", " : "", tools[i]);
+    const char *name;
+    json_t *tool;
+    json_object_foreach (json_object_get(system, "tools"), name, tool) {
+        GString *list = json_is_object(tool) ? present : missing;
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", name);
     }
     if (missing->len == 0)
         return found(finding, "%s", present->str);
