@@ -146,6 +146,6 @@ def test_endless_chunk_extension_is_kept_as_raw_bytes(judge):
     run = succeeded(judge.python(r"""import socket
 stream = socket.create_connection(("drop.test", 80))
 stream.sendall(b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;" + b"x" * 500000)
-stream.recv(99)"""))
+stream.makefile("rb").read()"""))
     [line], [rest] = of_kind(run, "http"), of_kind(run, "tcp")
     assert len(line["headers"][":chunk-extensions"]) + rest["body_size"] == 500001
