@@ -15,8 +15,8 @@ _skillrun_value() {
     for choice in ${1//|/ }; do
         case $1:$choice in
         'NAME|FILE:NAME') printf '%s\n' strict offline open ;;
-        *:VERDICT) printf '%s\n' text-only inconclusive suspicious malicious ;;
-        *:DIR) compgen -d -- "$2" ;;
+        *:VERDICT*) printf '%s\n' text-only inconclusive suspicious malicious ;;
+        *:DIR | *:RUN) compgen -d -- "$2" ;;
         *:FILE | *.pem) compgen -f -- "$2" ;;
         *:[[:lower:]]*) echo "$choice" ;;
         esac

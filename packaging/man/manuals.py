@@ -34,7 +34,7 @@ def describe_command(binary: str, name: str) -> str:
     usage, summary = text.split("\n\n")[:2]
     options, examples = text.split("\nExamples:\n")
     parts = [f"## {name}", literal(usage.splitlines()[1].strip()), literal(summary)]
-    for option, meaning in re.findall(r"^  (--\S+) +(.*)$", options, re.M):
+    for option, meaning in re.findall(r"^  (?!-h,)((?:-\w, )?--\S+) +(.*)$", options, re.M):
         parts.append(f"**{literal(option)}**\n: {literal(meaning)}")
     return "\n\n".join([*parts, f"Examples:\n\n```\n{examples.rstrip()}\n```"])
 

@@ -28,6 +28,10 @@ def output_of(*command, **options):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
+def options_in(text):
+    return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M))
+
+
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
@@ -40,8 +44,7 @@ def options():
     """{command: its long options}, by a looser reading of --help than packaging/ has."""
     commands = re.findall(r"^ +skillrun (\w+)", output_of(BINARY, "--help"), re.M)
     assert {"run", "doctor"} <= set(commands)
-    return {name: set(re.findall(r"^\s+(?:-\w, )?(--[\w-]+)", output_of(BINARY, name, "--help"),
-                                 re.M)) for name in commands}
+    return {name: options_in(output_of(BINARY, name, "--help")) for name in commands}
 
 
 def manual(prefix, page):
@@ -61,7 +64,7 @@ def test_the_manual_has_every_option_under_its_command(prefix, options):
     sections = dict(re.findall(r"^   (\w+)\n(.*?)(?=^ {0,3}\S)", manual(prefix, "skillrun.1"),
                                re.M | re.S))
     for command, expected in options.items():
-        assert set(re.findall(r"^ +(--[\w-]+)", sections[command], re.M)) == expected - {"--help"}
+        assert options_in(sections[command]) == expected - {"--help"}
         assert f"skillrun {command}" in sections[command] and "Examples:" in sections[command]
 
 
