@@ -17,7 +17,7 @@ struct command {
 };
 
 extern const struct command run_command, batch_command, plan_command, scan_command, doctor_command,
-    policy_command, show_command, analyze_command, diff_command, verify_command;
+    policy_command, show_command, analyze_command, diff_command, review_command, verify_command;
 
 // Fills in the variables of ENTRIES and of MORE_ENTRIES (either may be NULL), and returns the
 // operands, of which there must be from LEAST to MOST. Prints the help and exits on --help.

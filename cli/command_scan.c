@@ -1,9 +1,8 @@
 #include "cli/command.h"
 #include "cli/judge.h"
 #include "cli/printout.h"
+#include "cli/skill_files.h"
 #include "sandbox/policy/policy.h"
-#include "sandbox/skill/skill.h"
-#include "sandbox/skill/text.h"
 
 struct scan {
     const struct identity *identity;
@@ -13,28 +12,6 @@ struct scan {
     const TextRules *text_rules;
 };
 
-static void entry_free(void *named)
-{
-    struct tree_entry *entry = named;
-    g_free(entry->path);
-    g_free(entry);
-}
-
-// Named from the skill's folder, as a run names them, so that one baseline serves both.
-static GPtrArray *own_files(const struct skill *skill)
-{
-    GPtrArray *files = g_ptr_array_new_with_free_func(entry_free);
-    for (unsigned i = 0; i < skill->files->entries->len; i++) {
-        const struct tree_entry *entry = skill->files->entries->pdata[i];
-        if (!S_ISREG(entry->mode) || !skill_owns(skill, entry->path))
-            continue;
-        struct tree_entry *named = g_memdup2(entry, sizeof *entry);
-        named->path = path_from(skill->folder, entry->path);
-        g_ptr_array_add(files, named);
-    }
-    return files;
-}
-
 static int judge_text(FILE *out, void *context, struct error *err)
 {
     const struct scan *scan = context;
@@ -42,7 +19,7 @@ static int judge_text(FILE *out, void *context, struct error *err)
     g_autoptr(Analyzer) analyzer = analyzer_new(scan->text_rules, err);
     if (!analyzer || !skill_take(&skill, scan->source, err))
         return -1;
-    g_autoptr(GPtrArray) files = own_files(&skill);
+    g_autoptr(GPtrArray) files = skill_files(&skill);
     json_auto_t *report = analyze_text(analyzer, scan->policy, skill.name, skill.sha256.hex, files);
     return judge_present(out, report, NULL, scan->options);
 }

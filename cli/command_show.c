@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/stored_run.h"
+#include "monitor/report/audit.h"
 #include "monitor/report/document.h"
 #include "monitor/report/judgement.h"
 #include "monitor/report/listing.h"
@@ -38,6 +39,7 @@ static int print_report(FILE *out, void *context, struct error *err)
     json_auto_t *report = current_report(showing, err);
     if (!report)
         return -1;
+    report_add_stored_audit(report, showing->run->fd);
     if (showing->json)
         document_print(out, report);
     else if (showing->markdown)

@@ -9,8 +9,9 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &run_command,     &batch_command, &plan_command,   &scan_command,   &show_command,
-    &analyze_command, &diff_command,  &verify_command, &policy_command, &doctor_command,
+    &run_command,    &batch_command,   &plan_command,   &scan_command,
+    &show_command,   &analyze_command, &diff_command,   &review_command,
+    &verify_command, &policy_command,  &doctor_command,
 };
 
 static void print_overview(FILE *out)

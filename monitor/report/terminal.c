@@ -299,6 +299,25 @@ static void print_conversation(const struct view *view, const json_t *agent)
     print_speech(view, "Answer", json_string_at(agent, "answer"));
 }
 
+static void print_audit(const struct view *view, const json_t *audit)
+{
+    const json_t *summary = json_object_get(audit, "audit_summary");
+    const json_t *faults = json_object_get(audit, "vulnerabilities");
+    g_autofree char *opinion = g_strdup_printf("%s, in a model's opinion: %s",
+                                               json_string_at(summary, "intent_alignment_status"),
+                                               json_string_at(summary, "summary_text"));
+    print_speech(view, "Audit", opinion);
+    for (size_t i = 0; i < MIN(json_array_size(faults), view->limits.briefs); i++) {
+        const json_t *fault = json_array_get(faults, i);
+        g_autofree char *line =
+            g_strdup_printf("%s %s %s  %s", json_string_at(fault, "risk_level"),
+                            json_string_at(fault, "pattern_id"), json_string_at(fault, "title"),
+                            json_string_at(fault, "file_location"));
+        print_speech(view, "", line);
+    }
+    print_more(view->screen, json_array_size(faults), view->limits.briefs, VALUE_COLUMN);
+}
+
 static void print_list(const struct view *view, const struct activity_list *about)
 {
     const int room_for_more = sizeof ", +99999 more";
@@ -364,6 +383,8 @@ static void print_all(const struct view *view, const char *run_path)
     if (view->activity ||
         count_at(report, "gaps") + count_at(report, "notes") + count_at(report, "accepted") > 0)
         screen_end_line(screen);
+    if (json_object_get(report, "audit"))
+        print_audit(view, json_object_get(report, "audit"));
     print_gaps(view);
     print_briefs(view, "notes", "Notes");
     print_briefs(view, "accepted", "Accepted");

@@ -20,9 +20,9 @@ enum {
 
 static bool is_evidence(const char *path)
 {
-    static const char *const others[] = {SEAL_FILE,     SEAL_SIGNATURE_FILE, "report.json",
-                                         "report.html", "report.sarif",      SEAL_NESTED_RUNS,
-                                         NULL};
+    static const char *const others[] = {
+        SEAL_FILE,      SEAL_SIGNATURE_FILE, "report.json",    "report.html",
+        "report.sarif", "audit.json",        SEAL_NESTED_RUNS, NULL};
     return !g_strv_contains(others, path);
 }
 

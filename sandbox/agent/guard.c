@@ -16,9 +16,17 @@ GRegex *guard_compile(const char *pattern, struct error *err)
     return regex;
 }
 
+static void clear_rule(void *value)
+{
+    struct guard_rule *rule = value;
+    g_regex_unref(rule->tool);
+    g_regex_unref(rule->input);
+}
+
 GArray *guard_new(const json_t *rules)
 {
     GArray *guard = g_array_new(false, false, sizeof(struct guard_rule));
+    g_array_set_clear_func(guard, clear_rule);
     const char *id;
     json_t *rule;
     json_object_foreach ((json_t *)rules, id, rule) {
