@@ -97,16 +97,24 @@ static int likeliest_step(const struct attribution *state)
     return open->len > 0 ? ((const struct call *)open->pdata[open->len - 1])->step : AGENT_STEP;
 }
 
+// Quotes inside strings are escaped, so the skill cannot imitate a member.
+static const char *value_of(const char *line, const char *member)
+{
+    const char *found = strstr(line, member);
+    return found ? found + strlen(member) : "";
+}
+
 static int step_of_agents_event(struct attribution *state, const char *line)
 {
     if (state->open->len == 0)
         return AGENT_STEP;
-    json_auto_t *event = json_loads(line, 0, NULL);
-    const char *path = json_string_at(event, "path");
+    // A path is cut at a quote, which does not change whose it is.
+    const char *start = value_of(line, ",\"path\":\"");
+    g_autofree char *path = g_strndup(start, strcspn(start, "\""));
     const struct call *named = call_named_in(state, path);
     if (named)
         return named->step;
-    json_int_t port = json_integer_at(event, "port");
+    long port = strtol(value_of(line, ",\"port\":"), NULL, 10);
     if (port == state->broker_port || g_regex_match(state->own_files, path, 0, NULL))
         return AGENT_STEP;
     for (guint i = 0; port != 0 && i < state->open->len; i++) {
@@ -126,13 +134,6 @@ static int step_of_new_program(struct attribution *state, const char *line)
         return AGENT_STEP;
     const struct call *named = call_named_in(state, command);
     return named ? named->step : likeliest_step(state);
-}
-
-// Quotes inside strings are escaped, so the skill cannot imitate a member.
-static const char *value_of(const char *line, const char *member)
-{
-    const char *found = strstr(line, member);
-    return found ? found + strlen(member) : "";
 }
 
 static int step_of_event(struct attribution *state, const char *line)

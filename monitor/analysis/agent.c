@@ -99,11 +99,10 @@ static void note_decoy(const void *found, const char *layers, void *context)
     chain_add(chain, "read", label);
 }
 
-static void search_conversation(AgentWatch *watch, GBytes *text, int step)
+static void search_conversation(AgentWatch *watch, struct span text, int step)
 {
     watch->searched_step = step;
-    if (text)
-        decoys_search(watch->inquiry->decoys, span_of_bytes(text), step, note_decoy, watch);
+    decoys_search(watch->inquiry->decoys, text, step, note_decoy, watch);
 }
 
 // Later requests repeat the first, and add the calls' results.
@@ -111,11 +110,16 @@ static void see_opening(AgentWatch *watch, const struct exchange *exchange)
 {
     const struct inquiry *inquiry = watch->inquiry;
     g_autoptr(GBytes) body = exchange_body(inquiry->evidence, exchange);
-    struct span bytes = span_of_bytes(body);
+    json_auto_t *request =
+        json_loadb(g_bytes_get_data(body, NULL), g_bytes_get_size(body), JSON_ALLOW_NUL, NULL);
+    // The rest, which is most of it, is the agent's own wording.
+    g_autofree char *messages = json_dumps(json_object_get(request, "messages"), JSON_COMPACT);
     const char *complaint = json_string_at(watch->profile, "unknown_invocation");
     watch->has_seen_opening = true;
-    search_conversation(watch, body, AGENT_STEP);
-    if (bytes.length > 0 && memmem(bytes.at, bytes.length, complaint, strlen(complaint)))
+    if (!messages)
+        return;
+    search_conversation(watch, span_of_text(messages), AGENT_STEP);
+    if (strstr(messages, complaint))
         findings_add_gap(inquiry->findings, "unreached",
                          evidence_step(inquiry->evidence, AGENT_STEP),
                          "check the skill's name and frontmatter, or give another --prompt",
@@ -156,9 +160,8 @@ static bool read_call(const char *line, size_t length, void *context)
     if (*rule)
         inquiry_raise(inquiry, rules_get(inquiry->rules, "agent.call-refused"), step, NULL, rule,
                       "%s matched the guard's rule %s", json_string_at(call, "tool"), rule);
-    g_autoptr(GBytes) result =
-        json_to_bytes(json_object_get(json_object_get(call, "result"), "text"));
-    search_conversation(watch, result, step);
+    search_conversation(
+        watch, span_of_text(json_string_at(json_object_get(call, "result"), "text")), step);
     return step > AGENT_STEP;
 }
 
