@@ -171,3 +171,8 @@ def test_env_sets_a_variable_as_data(skillrun):
 def test_no_process_writes_to_anothers_memory(skillrun):
     run = skillrun.shell("/bin/sleep 9 & : 3<>/proc/$!/mem; kill $!; echo works >/dev/stderr")
     assert "Read-only file system" in run.output and run.output.endswith("works\n")
+
+
+def test_a_step_cannot_lock_the_next_out_of_the_output(skillrun):
+    run = skillrun.run(skillrun.skill("```sh\nchmod 0 /dev/stdout\n```\n```sh\necho next\n```\n"))
+    assert run.output == "next\n"

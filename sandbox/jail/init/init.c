@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,8 +75,9 @@ static int open_input(const char *input)
 
 static bool connect_streams(const char *input)
 {
-    // Opened anew, so that flags which one step sets on its output do not reach the next.
+    // Opened anew, so that neither flags nor a mode that one step gives its output reach the next.
     _Static_assert(INIT_OUTPUT_FD == 4, "the path below names it");
+    fchmod(INIT_OUTPUT_FD, S_IRUSR | S_IWUSR);
     int output = open("/proc/self/fd/4", O_WRONLY | O_CLOEXEC);
     return dup2(open_input(input), STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
            dup2(output, STDERR_FILENO) >= 0;
