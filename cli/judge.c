@@ -5,6 +5,7 @@
 #include "common/io.h"
 #include "common/json.h"
 #include "monitor/report/judgement.h"
+#include "monitor/report/nova.h"
 #include "monitor/seal/seal.h"
 
 struct sitting {
@@ -46,7 +47,7 @@ static bool sit(int channel, void *context, struct error *err)
         return false;
     g_autoptr(Analyzer) analyzer = analyzer_new(text_rules, err);
     json_auto_t *run_is_over = analyzer ? channel_receive(channel, NULL, err) : NULL;
-    if (!run_is_over)
+    if (!run_is_over || !nova_write(sitting->run.fd, err))
         return false;
 
     struct judgement judgement = {analyzer, options->baseline, .makes_seal = true,
