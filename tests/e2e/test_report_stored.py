@@ -122,6 +122,7 @@ def old_run():
         yield Path(folder, "format-1")
 
 
+@pytest.mark.only_modes("ebpf")  # it changes user by itself
 def test_a_run_of_format_1_opens_whole_and_without_root(skillrun, old_run):
     def call(*arguments):
         wrapper = ["sh", "-c", 'shift; exec ../skillrun "$@"', "sh"]
