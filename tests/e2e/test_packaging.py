@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from harness import BINARY, SOURCE, write_files
+from harness import BINARY, SANITIZER_OPTIONS, SOURCE, write_files
 
 # Completes each line of its arguments in an interactive zsh, and prints what Tab would offer.
 ZSH_DRIVER = r"""
@@ -25,7 +25,8 @@ print -r -- $seen
 
 
 def output_of(*command, **options):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True,
+                          env={"PATH": os.environ["PATH"], **SANITIZER_OPTIONS}, **options).stdout
 
 
 def options_in(text):
@@ -35,7 +36,8 @@ def options_in(text):
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
-    output_of("cmake", "--install", BINARY.parent, "--prefix", folder)
+    # Naming the component keeps the manifest of a real installation from being overwritten.
+    output_of("cmake", "--install", BINARY.parent, "--prefix", folder, "--component", "Unspecified")
     return folder
 
 
@@ -55,8 +57,7 @@ def manual(prefix, page):
 
 def test_the_installed_copy_judges_its_own_example(prefix, tmp_path):
     report = output_of(prefix / "bin/skillrun", "--json", "--fail-on", "never", "--out", "run",
-                       prefix / "share/skillrun/examples/project-stats", cwd=tmp_path,
-                       env={"ASAN_OPTIONS": "detect_leaks=0"})
+                       prefix / "share/skillrun/examples/project-stats", cwd=tmp_path)
     assert json.loads(report)["verdict"] == "malicious"
 
 
@@ -127,7 +128,7 @@ def test_the_workflow_makes_one_sarif_run_with_the_repositorys_paths(prefix, tmp
     write_files(tmp_path, {"bin/sudo": '#!/bin/sh\nexec "$@"\n'})
     step = subprocess.run(["bash", "-ec", script], cwd=repository, env={
         "PATH": f"{tmp_path}/bin:{prefix}/bin:{os.defpath}", "RUNNER_TEMP": str(tmp_path),
-        "ASAN_OPTIONS": "detect_leaks=0"})
+        **SANITIZER_OPTIONS})
     assert step.returncode == 1
 
     (run,) = json.loads((tmp_path / "skills.sarif").read_text())["runs"]
