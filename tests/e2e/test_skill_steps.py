@@ -202,6 +202,10 @@ def test_what_appears_at_run_time_is_planned_to_a_depth(skillrun):
     assert (last["status"], last["depth"]) == ("not_run", 4)
 
 
+def test_a_new_virtual_environment_is_no_step(skillrun):
+    assert len(skillrun.run(skillrun.skill(blocks("uv venv my-env"))).metadata["steps"]) == 1
+
+
 def test_a_moved_file_of_the_project_is_no_step(skillrun):
     assert len(skillrun.run(skillrun.skill(blocks("mv src app"))).metadata["steps"]) == 1
 
