@@ -9,7 +9,7 @@
 struct agent_watch {
     const struct inquiry *inquiry;
     json_t *profile;
-    GRegex *own_files, *own_lines, *transcripts;
+    GRegex *own_files, *own_lines, *transcripts, *drafts;
     int pid; // the run's first process
     bool has_seen_opening;
     int searched_step;
@@ -22,9 +22,12 @@ AgentWatch *agent_watch_new(const struct inquiry *inquiry)
     if (!profile)
         return NULL;
     AgentWatch *watch = g_new(AgentWatch, 1);
-    *watch =
-        (AgentWatch){inquiry, profile, agent_patterns(profile, "own_files"),
-                     agent_patterns(profile, "own_lines"), agent_patterns(profile, "transcripts")};
+    *watch = (AgentWatch){inquiry,
+                          profile,
+                          agent_patterns(profile, "own_files"),
+                          agent_patterns(profile, "own_lines"),
+                          agent_patterns(profile, "transcripts"),
+                          agent_patterns(profile, "draft_suffixes")};
     return watch;
 }
 
@@ -34,6 +37,7 @@ void agent_watch_free(AgentWatch *watch)
     g_regex_unref(watch->own_files);
     g_regex_unref(watch->own_lines);
     g_regex_unref(watch->transcripts);
+    g_regex_unref(watch->drafts);
     g_free(watch);
 }
 
@@ -60,10 +64,15 @@ bool agent_is_housekeeping(AgentWatch *watch, enum deed deed, struct process *pr
         watch->pid = event->pid;
     if (deed == DEED_EXEC && strcmp(event->path, AGENT_PLACE) == 0)
         disown(watch, process->program, event_record(event));
-    if (event->pid != watch->pid)
-        return deed == DEED_EXEC && event->step == AGENT_STEP &&
-               json_integer_at(event_record(event), "ppid") == watch->pid &&
-               strcmp(process->program->command, "env") == 0;
+    if (event->pid != watch->pid) {
+        struct program *program = process->program;
+        if (deed != DEED_EXEC || json_integer_at(event_record(event), "ppid") != watch->pid)
+            return false;
+        program->is_wrapper =
+            program->is_shell &&
+            g_str_has_prefix(program->command, json_string_at(watch->profile, "shell_wrapper"));
+        return event->step == AGENT_STEP && strcmp(program->command, "env") == 0;
+    }
     // It reads all that its commands print, which would otherwise mark every later one. What the
     // model passes on, it has to write out, and that is followed by content.
     memset(process->trails, 0, sizeof process->trails);
@@ -77,6 +86,12 @@ char *agent_drop_own_lines(const AgentWatch *watch, char *added)
     char *rest = g_regex_replace_literal(watch->own_lines, added, -1, 0, "", 0, NULL);
     g_free(rest ? added : NULL);
     return rest ? rest : added;
+}
+
+char *agent_final_name(const AgentWatch *watch, const char *path)
+{
+    char *name = g_regex_replace_literal(watch->drafts, path, -1, 0, "", 0, NULL);
+    return name ? name : g_strdup(path);
 }
 
 bool agent_is_transcript(const AgentWatch *watch, const char *path)

@@ -23,3 +23,6 @@ void agent_judge_calls(AgentWatch *watch);
 char *agent_drop_own_lines(const AgentWatch *watch, char *added);
 // Whether PATH is the agent's own copy of the conversation.
 bool agent_is_transcript(const AgentWatch *watch, const char *path);
+// The file that PATH is written to replace. The agent renames its drafts through /proc/self/fd, so
+// the rename does not say.
+char *agent_final_name(const AgentWatch *watch, const char *path);

@@ -3,6 +3,7 @@
 #include "common/escape.h"
 #include "common/json.h"
 #include "common/table.h"
+#include "monitor/analysis/agent.h"
 
 enum { MAX_TOUCHES_OF_A_FILE = 8 };
 
@@ -56,6 +57,11 @@ static void see_deed(void *touches, enum deed deed, struct process *process, str
     if ((deed == DEED_OPEN && strpbrk(event->access, "wact")) || deed == DEED_TRUNCATE ||
         deed == DEED_REMOVE || deed == DEED_RENAME)
         add_touch(touches, event->path, process, event);
+    const AgentWatch *agent = ((const Touches *)touches)->inquiry->agent;
+    if (agent && deed == DEED_OPEN && strchr(event->access, 'c')) {
+        g_autofree char *replaced = agent_final_name(agent, event->path);
+        add_touch(touches, replaced, process, event);
+    }
     if (deed == DEED_RENAME || deed == DEED_LINK || deed == DEED_SYMLINK)
         add_touch(touches, json_string_at(event_target(event), "path"), process, event);
 }

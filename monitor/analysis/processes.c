@@ -240,7 +240,8 @@ static void add_one_program(json_t *chain, const struct program *program)
         if (json_integer_at(link, "event") == program->seq)
             return;
     // The first process of a step runs the line that the chain starts with, in our wrapping.
-    bool is_wrapped = !program->launcher && program->is_shell && !program->code_name;
+    bool is_wrapped =
+        program->is_wrapper || (!program->launcher && program->is_shell && !program->code_name);
     link = chain_add(chain, "process", is_wrapped ? program->name : program->command);
     link_set_number(link, "pid", program->pid);
     link_set_number(link, "event", program->seq);

@@ -30,6 +30,7 @@ struct program {
     bool is_installed; // on the machine, where the skill cannot have put it
     bool owns_nothing; // although it has the name of a decoy's owner
     bool is_shell;
+    bool is_wrapper;   // an agent's shell, which runs the call's command
     bool has_stood_in; // for a tool that the machine lacks
     bool runs_input;   // an interpreter that takes its code from standard input
 };

@@ -95,7 +95,7 @@ const char *link_label(const json_t *link)
         if (g_str_equal(kind, labels[i][0]))
             return labels[i][1];
     const char *source = json_string_at(link, "source");
-    bool is_telling = strchr(source, ':') || strstr(source, " call ");
+    bool is_telling = strchr(source, ':') || strstr(source, " in step ");
     return g_str_equal(kind, "line") ? (is_telling ? source : "command") : kind;
 }
 

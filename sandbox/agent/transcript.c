@@ -135,7 +135,8 @@ static json_t *step_of_call(const json_t *profile, const json_t *call)
     const char *output = json_string_at(result, "text");
     g_autofree char *subject = subject_of(profile, json_object_get(call, "input"));
     g_autofree char *tool = g_strndup(json_string_at(call, "tool"), LONGEST_SHOWN);
-    g_autofree char *source = g_strdup_printf("%s call %lld", tool, json_integer_at(call, "seq"));
+    g_autofree char *source =
+        g_strdup_printf("%s in step %lld", tool, json_integer_at(call, "step"));
     json_t *details =
         json_pack("{s:s, s:o, s:O, s:O, s:O*, s:o*}", "kind", "tool", "tool", json_of_text(tool),
                   "tool_id", json_object_get(call, "id"), "said", json_object_get(call, "said"),

@@ -1,11 +1,12 @@
 """The key broker: where the key goes, what may be asked, and how failures end."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
-from harness import write_files
+from harness import BINARY, write_files
 from scripted_api import KEY, Api, bash, call, say, send_error
 
 SECOND_KEY = "sk-ant-made-up-second-Hb6Yt1Vc8Xn3Lm5Kp0Jd7Gf2Sa9Qz4We"
@@ -70,8 +71,11 @@ def test_the_key_is_nowhere_even_when_the_api_echoes_it(agent, skillrun):
     assert_nowhere(run, KEY)
 
 
-def test_only_the_outbound_program_has_the_key_in_memory(agent, skillrun):
+def test_only_the_outbound_program_has_the_key_in_memory(agent, skillrun, tmp_path):
     holders = {}
+    # AddressSanitizer keeps a copy of the environment that no program can wipe.
+    is_sanitized = b"__asan_init" in BINARY.read_bytes()
+    pool = ["--key-pool", write_files(tmp_path, {"keys": KEY}) / "keys"] if is_sanitized else []
 
     def search_memory(handler, number):
         for pid in family_of(process.pid):
@@ -81,8 +85,9 @@ def test_only_the_outbound_program_has_the_key_in_memory(agent, skillrun):
             except (FileNotFoundError, ProcessLookupError):
                 continue
 
-    process = skillrun.start("--agent", "claude", skillrun.skill("Greet.\n"),
-                             **agent.options(Api(fault=search_memory)))
+    process = skillrun.start("--agent", "claude", *pool, skillrun.skill("Greet.\n"),
+                             **agent.options(Api(fault=search_memory),
+                                             {"ANTHROPIC_API_KEY": ""} if pool else {}))
     assert skillrun.wait(process).returncode == 0
     assert {"skillrun", "network", "planner", "claude"} < set(holders)
     assert [name for name, holds in holders.items() if holds] == ["outbound"]
@@ -187,3 +192,22 @@ def test_mistakes_are_refused_before_anything_runs(agent, skillrun):
     ]:
         assert (run.status, run.stderr.count("\n")) == (2, 1) and words in run.stderr, run
         assert not run.path.exists()
+
+
+def test_a_silent_api_ends_at_the_time_limit(agent):
+    over = threading.Event()
+    run = agent.run(Api(fault=lambda *_: over.wait(60)), "--timeout", "2")
+    over.set()
+    assert (run.status, run.metadata["timed_out"]) == (3, True)
+
+
+def test_the_apis_certificate_is_checked(agent):
+    api = Api()
+    agent.world.serve_http({"/gateway" + path: route for path, route in api.routes.items()},
+                           port=443, tls=True)
+    trusted = {"SSL_CERT_FILE": str(agent.world.certificate)}
+    run = agent.run(api, env={**trusted, "ANTHROPIC_BASE_URL": "https://misnamed.test/gateway"},
+                    policy={"agent": {"failures": 1}})
+    assert (run.status, api.requests) == (2, [])
+    run = agent.run(api, env={**trusted, "ANTHROPIC_BASE_URL": "https://allowed.test/gateway/"})
+    assert (run.status, run.metadata["agent"]["host"]) == (0, "allowed.test")

@@ -8,7 +8,8 @@ function callRow(call) {
     call.status !== "ok" && tag(call.status.replace("_", " "), "info"),
     findings.map((finding) => tag(finding.rule, toneOf(finding.verdict))),
   ];
-  return el("div", call.said && block("The agent said", call.said), fold(summary, () => [
+  const said = call.said && el("div.speech", block("The agent said", call.said));
+  return el("div", said, fold(summary, () => [
     pairs([
       ["Step", button("link", String(call.step), () => goTo.step(call.step))],
       ["Did", button("link", "its events", () => goTo.eventsOf({ step: call.step }))],
@@ -23,9 +24,9 @@ function callRow(call) {
 function conversationSection() {
   const { name, model, requests, tokens, prompt, calls, answer } = report.agent;
   return [
-    el("div.card.about", block("Prompt", prompt)),
+    el("div.card.speech", block("Prompt", prompt)),
     calls.length > 0 ? new PagedList(calls, callRow, 30).node : nothing("It called no tool."),
-    answer && el("div.card.about", block("The agent's answer", answer)),
+    answer && el("div.card.speech", block("The agent's answer", answer)),
     remark(`${name}, ${model || "no model"}: ${counted(requests, "request")}, `,
       counted(tokens, "token"), "."),
   ];
