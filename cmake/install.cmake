@@ -8,6 +8,7 @@ install(FILES ${packaging}/completion/skillrun.bash
         DESTINATION ${share}/bash-completion/completions RENAME skillrun)
 install(FILES ${packaging}/apparmor/skillrun DESTINATION ${share}/skillrun/apparmor)
 install(FILES docker/seccomp.json ${packaging}/github-actions.yml DESTINATION ${share}/skillrun)
+install(PROGRAMS scripts/run_skill.sh scripts/skillrun.sbatch DESTINATION ${share}/skillrun)
 install(DIRECTORY examples docs DESTINATION ${share}/skillrun USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE SECURITY.md TYPE DOC)

@@ -6,8 +6,8 @@
 #include "monitor/report/document.h"
 #include "sandbox/jail/mounts.h"
 
-// A run spends much of its time waiting on the kernel.
-enum { JOBS_PER_PROCESSOR = 2, MOST_DEFAULT_JOBS = 64, MOST_JOBS = 256 };
+// A run spends much of its time waiting: on the kernel, and on steps that are idle.
+enum { JOBS_PER_PROCESSOR = 4, MOST_DEFAULT_JOBS = 64, MOST_JOBS = 256 };
 
 struct given {
     char **inputs;
@@ -65,7 +65,7 @@ static bool parse(struct batch *batch, struct given *given, char **argv, struct 
     const GOptionEntry entries[] = {
         {"logs", 0, 0, one, &given->logs,
          "Where runs and results go (default: $EXECUTION_LOGS_DIR, else skillrun-logs)", "DIR"},
-        {"jobs", 'j', 0, one, &given->jobs, "Jails at once (default: two for each processor)", "N"},
+        {"jobs", 0, 0, one, &given->jobs, "Jails at once (default: four for each processor)", "N"},
         {"shard", 0, 0, one, &given->shard,
          "Do one of N parts (default: this task of a Slurm array)", "I/N"},
         {"merge", 0, 0, one, &given->merge, "Run nothing; build the results of all shards", "DIR"},
