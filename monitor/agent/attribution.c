@@ -92,7 +92,7 @@ static const struct call *call_named_in(struct attribution *state, const char *t
 static int likeliest_step(const struct attribution *state)
 {
     const GPtrArray *open = state->open;
-    if (g_ptr_array_find(state->open, state->last, NULL))
+    if (state->last && g_ptr_array_find(state->open, state->last, NULL))
         return state->last->step;
     return open->len > 0 ? ((const struct call *)open->pdata[open->len - 1])->step : AGENT_STEP;
 }
