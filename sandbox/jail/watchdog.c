@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "common/io.h"
@@ -75,14 +76,51 @@ static bool processes_exceed(int proc_fd, measure *memory, uint64_t limit)
     return !listing || total > limit;
 }
 
+// A memfd has no name, lies outside the writable places, and need be in nobody's address space.
+static uint64_t bytes_in_memfds(int proc_fd, dev_t writable)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(DIR) listing = open_listing(proc_fd, ".");
+    uint64_t total = 0;
+    for (const char *name; (name = next_id(listing));) {
+        g_autofree char *path = g_build_filename(name, "fd", NULL);
+        g_autoptr(DIR) fds = open_listing(proc_fd, path);
+        struct stat file;
+        for (const char *fd; (fd = next_id(fds));)
+            if (fstatat(dirfd(fds), fd, &file, 0) == 0 && S_ISREG(file.st_mode) &&
+                file.st_nlink == 0 && file.st_dev != writable &&
+                g_hash_table_add(seen, GSIZE_TO_POINTER(file.st_ino)))
+                total += (uint64_t)file.st_blocks * S_BLKSIZE;
+    }
+    return total;
+}
+
+// All the host's shared memory and swap in use: a bound on the memfds that takes one read.
+static uint64_t memfds_at_most(int proc_fd)
+{
+    g_autofree char *host = read_setting(proc_fd, "meminfo");
+    return host ? bytes_after(host, "\nShmem:") + bytes_after(host, "\nSwapTotal:") -
+                      bytes_after(host, "\nSwapFree:")
+                : G_MAXINT64;
+}
+
+static bool exceeds_with(int proc_fd, measure *memory, uint64_t files, uint64_t limit)
+{
+    return files > limit || processes_exceed(proc_fd, memory, limit - files);
+}
+
 bool watchdog_memory_exceeds(int proc_fd, int writable_fd, uint64_t limit)
 {
     struct statfs usage;
-    if (fstatfs(writable_fd, &usage) != 0)
+    struct stat writable;
+    if (fstatfs(writable_fd, &usage) != 0 || fstat(writable_fd, &writable) != 0)
         return true;
     uint64_t files = (usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize;
-    return files > limit || (processes_exceed(proc_fd, memory_at_most, limit - files) &&
-                             processes_exceed(proc_fd, memory_share, limit - files));
+    if (!exceeds_with(proc_fd, memory_at_most, files + memfds_at_most(proc_fd), limit))
+        return false;
+    files += bytes_in_memfds(proc_fd, writable.st_dev);
+    return exceeds_with(proc_fd, memory_at_most, files, limit) &&
+           exceeds_with(proc_fd, memory_share, files, limit);
 }
 
 static int64_t ticks_of_process(int proc_fd, const char *name)

@@ -228,6 +228,10 @@ def test_the_jail_dies_with_its_tracer_even_if_the_launcher_is_stopped(skillrun)
     ("for _ in range(2): os.fork()\nx = b'x' * (40 << 20)\ntime.sleep(0.3)", True),
     ("f = open('/tmp/big', 'wb')\nfor _ in range(150): f.write(b'x' * (1 << 20))\n"
      "time.sleep(0.3)", True),
+    ("f = os.memfd_create('big')\nfor _ in range(150): os.write(f, b'x' * (1 << 20))\n"
+     "time.sleep(0.3)", True),
+    ("f = os.memfd_create('shared')\nfor _ in range(40): os.write(f, b'x' * (1 << 20))\n"
+     "for _ in range(2): os.fork()\ntime.sleep(0.3)", False),
 ])
 def test_the_watchdog_counts_what_the_jail_holds_together(skillrun, script, is_over):
     run = skillrun.python(f"import os, time\n{script}", policy={"limits": {"memory_mb": 100}})
