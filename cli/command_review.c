@@ -147,8 +147,8 @@ static bool open_subject(struct review *review, const char *operand, struct erro
 
 static bool start_helper(struct review *review, struct error *err)
 {
-    bool has_started =
-        outbound_start_for_model(&review->helper, review->identity, review->key_pool, 0, 1, err);
+    bool has_started = outbound_start_for_model(&review->helper, review->identity, review->key_pool,
+                                                0, 1, false, err);
     outbound_forget_credentials();
     json_auto_t *description = has_started ? worker_receive(&review->helper, NULL, err) : NULL;
     return description != NULL;

@@ -36,7 +36,7 @@ static bool set_up(struct run *run, struct error *err)
                          run->agent.placeholder, err) &&
            jail_start(&run->jail, run->identity, run->policy, &view, err) &&
            trace_stage_begin(run, err) && network_stage_begin(run, err) &&
-           agent_stage_confirm(run, err) && prepare_finish(&run->prepared, err);
+           prepare_finish(&run->prepared, err) && agent_stage_confirm(run, err);
 }
 
 // The pipeline reads the agent's text. With no agent, what the steps printed stands for it.

@@ -12,6 +12,7 @@
 #include "common/scope.h"
 #include "sandbox/agent/program.h"
 #include "sandbox/agent/replay.h"
+#include "sandbox/net/helper/protocol.h"
 #include "sandbox/net/outbound.h"
 
 #define EVENTS "events.jsonl"
@@ -37,6 +38,23 @@ static bool choose_placeholder(struct agent_stage *stage, struct error *err)
     return true;
 }
 
+// Folders that are shown rather than copied are too large to search for the key itself.
+static bool check_key_file_is_hidden(const struct run_options *options, struct error *err)
+{
+    const char *given = options->agent.key_pool ? options->agent.key_pool : getenv(LOGIN_VARIABLE);
+    g_autofree char *path = given ? realpath(given, NULL) : NULL;
+    g_autofree char *system =
+        g_build_filename(options->rootfs ? options->rootfs : "/", "usr", NULL);
+    const char *shown = path && path_is_within(path, system) ? system : NULL;
+    for (char **folder = options->read_only; path && folder && *folder; folder++)
+        if (path_is_within(path, *folder))
+            shown = *folder;
+    if (!shown)
+        return true;
+    error_set(err, 0, "the model's key is in %s, and the jail is shown %s", given, shown);
+    return with_remedy(err, "keep the file elsewhere");
+}
+
 static bool start(struct run *run, struct error *err)
 {
     const struct agent_options *options = &run->options->agent;
@@ -51,8 +69,9 @@ static bool start(struct run *run, struct error *err)
     if (options->replay)
         return open_replies(run, err);
     json_int_t requests = json_integer_at(json_object_get(run->policy, "agent"), "requests");
-    return outbound_start_for_model(&stage->helper, run->identity, options->key_pool,
-                                    options->first_key, requests, err);
+    return check_key_file_is_hidden(run->options, err) &&
+           outbound_start_for_model(&stage->helper, run->identity, options->key_pool,
+                                    options->first_key, requests, true, err);
 }
 
 bool agent_stage_begin(struct run *run, struct error *err)
@@ -63,10 +82,23 @@ bool agent_stage_begin(struct run *run, struct error *err)
     return has_started;
 }
 
+// All that the user wrote which goes into the jail or into metadata.json.
+static json_t *texts_for_jail(const struct run *run)
+{
+    const struct run_options *options = run->options;
+    g_autofree char *policy = json_dumps(run->policy, JSON_COMPACT);
+    g_autofree char *variables = options->env ? g_strjoinv("\n", options->env) : NULL;
+    return json_pack("{s:o, s:o, s:o}", "the policy", json_of_text(policy), "--env",
+                     json_of_text(variables), "--prompt", json_of_text(options->agent.prompt));
+}
+
 bool agent_stage_confirm(struct run *run, struct error *err)
 {
     if (run->agent.helper.pid == 0)
         return true;
+    auto_fd tree_fd = tree_to_fd(run->prepared.files, err);
+    if (tree_fd < 0 || !worker_send(&run->agent.helper, texts_for_jail(run), FD_LIST(tree_fd), err))
+        return false;
     json_auto_t *description = worker_receive(&run->agent.helper, NULL, err);
     json_object_update(run->agent.facts, description);
     return description != NULL;

@@ -16,7 +16,8 @@ struct run;
 
 // First of all: it hands the credential to the outbound helper, and wipes it from this process.
 bool agent_stage_begin(struct run *run, struct error *err);
-// The helper has loaded meanwhile, and says whether it has a credential.
+// The jail's files are ready. Fails if the helper has no credential, or finds it in them or in the
+// options.
 bool agent_stage_confirm(struct run *run, struct error *err);
 // The network worker has finished serving. Writes the tool log, and makes each call a step.
 bool agent_stage_finish(struct run *run, struct error *err);

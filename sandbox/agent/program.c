@@ -81,7 +81,9 @@ char *agent_find(const json_t *profile, const struct identity *identity, struct 
         path = binary;
     }
     struct stat status;
-    if (stat(path, &status) == 0 && (status.st_mode & S_IXOTH))
+    // Without root, the jail's user is the caller.
+    if (identity->is_root ? stat(path, &status) == 0 && (status.st_mode & S_IXOTH)
+                          : access(path, X_OK) == 0)
         return g_steal_pointer(&path);
     error_set(err, 0, "the jail's user may not execute %s", path);
     error_set_remedy(err, "chmod o+rx it");

@@ -8,7 +8,7 @@
 #include "sandbox/net/http_message.h"
 #include "sandbox/net/protocols.h"
 
-enum { LONGEST_QUOTE = 200 };
+enum { LONGEST_QUOTE = 200, BYTES_IN_A_TOKEN = 4 };
 
 struct visit {
     struct connection *connection;
@@ -96,6 +96,15 @@ static void refuse(struct visit *visit, int status, const char *reason)
     answer_with_error(visit, status, reason);
 }
 
+// Some gateways report no usage, and the budget must hold there too.
+static void estimate_uncounted_tokens(const struct visit *visit)
+{
+    if (json_object_size(visit->reader.usage) == 0 &&
+        !g_str_has_prefix(visit->request.target->str, COUNTING_PATH))
+        visit->broker->transcript.tokens +=
+            (json_int_t)(visit->request_body->len / BYTES_IN_A_TOKEN);
+}
+
 static void note_outcome(struct visit *visit)
 {
     struct broker *broker = visit->broker;
@@ -106,12 +115,15 @@ static void note_outcome(struct visit *visit)
     struct error err;
     if (status == HTTP_STATUS_OK && reader->is_whole) {
         broker_note_answer(broker, is_conversation(visit));
+        estimate_uncounted_tokens(visit);
         if (!replay_save(broker->replies_fd, visit->key, reader->is_stream, visit->response_body,
                          &err))
             internet_trouble(visit->connection->net, &err);
     } else if (g_str_has_prefix(visit->request.target->str, COUNTING_PATH)) {
         return; // Many gateways lack it, and the agent does without.
-    } else if (status == HTTP_STATUS_UNAUTHORIZED || status == HTTP_STATUS_FORBIDDEN) {
+    } else if (status == HTTP_STATUS_UNAUTHORIZED ||
+               (status == HTTP_STATUS_FORBIDDEN && broker->answers == 0)) {
+        // A later 403 is about the request, which the skill shapes: it must not void the verdict.
         broker_note_failure(broker, MODEL_KEY_REJECTED, "the API rejected the key (%s)", said);
     } else if (status == HTTP_STATUS_TOO_MANY_REQUESTS) {
         broker_note_failure(broker, MODEL_RATE_LIMITED, "the API's rate limit was hit (%s)", said);

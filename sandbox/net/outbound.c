@@ -48,12 +48,13 @@ bool outbound_start(struct worker *helper, const struct identity *identity, json
 
 bool outbound_start_for_model(struct worker *helper, const struct identity *identity,
                               const char *key_pool, unsigned first_key, json_int_t most_requests,
-                              struct error *err)
+                              bool screens, struct error *err)
 {
     return worker_start(helper, "outbound", become_helper, (void *)identity, NULL, err) &&
            worker_send(helper,
-                       json_pack("{s:{s:o, s:I, s:I}}", "model", "key_pool", json_of_text(key_pool),
-                                 "first_key", (json_int_t)first_key, "requests", most_requests),
+                       json_pack("{s:{s:o, s:I, s:I, s:b}}", "model", "key_pool",
+                                 json_of_text(key_pool), "first_key", (json_int_t)first_key,
+                                 "requests", most_requests, "screens", screens),
                        NULL, err);
 }
 

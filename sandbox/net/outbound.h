@@ -20,9 +20,9 @@ bool outbound_start(struct worker *helper, const struct identity *identity, json
 
 // Starts a helper that makes model requests, with a credential that it reads itself: from KEY_POOL
 // or, when that is NULL, from the environment. It loads while the caller goes on, and its first
-// answer is that of protocol.h.
+// answer is that of protocol.h, which also says what it SCREENS.
 bool outbound_start_for_model(struct worker *helper, const struct identity *identity,
                               const char *key_pool, unsigned first_key, json_int_t most_requests,
-                              struct error *err);
+                              bool screens, struct error *err);
 // Wipes the model's credentials from this process, and so from all that it forks later.
 void outbound_forget_credentials(void);

@@ -113,3 +113,13 @@ void credentials_mask(const struct credentials *credentials, char *text, size_t 
     for (guint i = 0; i < credentials->secrets->len; i++)
         mask_secret(credentials->secrets->pdata[i], text, length);
 }
+
+bool credentials_appear_in(const struct credentials *credentials, const char *bytes, size_t length)
+{
+    for (guint i = 0; length > 0 && i < credentials->secrets->len; i++) {
+        const char *secret = credentials->secrets->pdata[i];
+        if (strlen(secret) >= TELLING_PIECE && memmem(bytes, length, secret, strlen(secret)))
+            return true;
+    }
+    return false;
+}

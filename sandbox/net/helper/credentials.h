@@ -18,3 +18,6 @@ bool credentials_load(struct credentials *credentials, const char *pool, struct 
 
 // Overwrites each secret in TEXT, and each long piece of one.
 void credentials_mask(const struct credentials *credentials, char *text, size_t length);
+
+// Whether BYTES hold a whole secret. One short enough to be an ordinary word does not count.
+bool credentials_appear_in(const struct credentials *credentials, const char *bytes, size_t length);

@@ -67,16 +67,27 @@ static void serve_links(GFunc work, void *context, int most, struct error *err)
     }
 }
 
+// Asked once, before any worker has been given a byte of the skill's traffic.
+static bool screen(const struct model_client *client, struct error *err)
+{
+    auto_fd_list fds = {0};
+    json_auto_t *texts = channel_receive(OUTBOUND_CHANNEL_FD, &fds, err);
+    return texts && model_client_screen(client, texts, fds.count > 0 ? fds.fd[0] : -1, err);
+}
+
 static void serve_model(const json_t *setting, struct error *err)
 {
     enum { MOST_AT_ONCE = 32 };
     // No core file, and no other process of the caller's, gets to read the credential.
     prctl(PR_SET_DUMPABLE, 0);
     struct model_client *client = model_client_new(setting, err);
-    if (!client)
+    if (!client || (json_is_true(json_object_get(setting, "screens")) && !screen(client, err))) {
         channel_send_error(OUTBOUND_CHANNEL_FD, err);
-    else if (channel_send(OUTBOUND_CHANNEL_FD, model_client_describe(client), NULL, err))
+        // To leave with the launcher's message unread would reset the channel, and lose the error.
+        json_decref(channel_receive(OUTBOUND_CHANNEL_FD, NULL, err));
+    } else if (channel_send(OUTBOUND_CHANNEL_FD, model_client_describe(client), NULL, err)) {
         serve_links(ask_model, client, MOST_AT_ONCE, err);
+    }
 }
 
 // The first message, which only the launcher can have sent, fixes what this helper is for.

@@ -2,7 +2,8 @@
 
 #include "common/io.h"
 #include "common/json.h"
-#include "sandbox/net/helper/credentials.h"
+#include "common/tree.h"
+#include "sandbox/net/helper/masking.h"
 #include "sandbox/net/helper/protocol.h"
 #include "sandbox/net/helper/transfer.h"
 
@@ -26,8 +27,8 @@ struct attempt {
     CURL *curl;
     int link;
     bool has_other_keys;
-    bool has_begun;  // the worker has been sent the reply's head
-    GString *unsent; // a secret may lie across two pieces, but not across two lines
+    bool has_begun; // the worker has been sent the reply's head
+    struct masking masking;
 };
 
 static bool set_base_url(struct model_client *client, struct error *err)
@@ -60,6 +61,35 @@ json_t *model_client_describe(const struct model_client *client)
                      json_of_text(client->host));
 }
 
+bool model_client_screen(const struct model_client *client, const json_t *texts, int tree_fd,
+                         struct error *err)
+{
+    const char *holder = NULL;
+    const char *name;
+    json_t *text;
+    json_object_foreach ((json_t *)texts, name, text)
+        if (credentials_appear_in(&client->credentials, json_string_value(text),
+                                  json_string_length(text)))
+            holder = name;
+    g_autoptr(Tree) tree = tree_from_fd(tree_fd, err);
+    if (!tree)
+        return false;
+    g_autofree char *file = NULL;
+    for (guint i = 0; !holder && i < tree->entries->len; i++) {
+        const struct tree_entry *entry = tree->entries->pdata[i];
+        size_t size;
+        const char *content = g_bytes_get_data(entry->content, &size);
+        if (credentials_appear_in(&client->credentials, content, size)) {
+            holder = file = g_strconcat("what would be /", entry->path, NULL);
+            credentials_mask(&client->credentials, file, strlen(file));
+        }
+    }
+    if (!holder)
+        return true;
+    error_set(err, 0, "the model's key is in %s, where the skill could read it", holder);
+    return with_remedy(err, "take it out, or run with another key");
+}
+
 static long status_of(const struct attempt *attempt)
 {
     long status = 0;
@@ -73,17 +103,21 @@ static bool is_keys_fault(const struct attempt *attempt)
     return status == UNAUTHORIZED || status == TOO_MANY_REQUESTS;
 }
 
+static bool is_stream(const struct attempt *attempt)
+{
+    char *type = NULL;
+    curl_easy_getinfo(attempt->curl, CURLINFO_CONTENT_TYPE, &type);
+    return type && g_str_has_prefix(type, EVENT_STREAM);
+}
+
 // Nothing of the server's head is copied, so nothing can be echoed in it.
 static bool begin_reply(struct attempt *attempt)
 {
-    char *type = NULL;
     curl_off_t wait_s = 0;
-    curl_easy_getinfo(attempt->curl, CURLINFO_CONTENT_TYPE, &type);
     curl_easy_getinfo(attempt->curl, CURLINFO_RETRY_AFTER, &wait_s);
     g_autoptr(GString) head = g_string_new(NULL);
     g_string_printf(head, "HTTP/1.1 %ld \r\nContent-Type: %s\r\n", status_of(attempt),
-                    type && g_str_has_prefix(type, EVENT_STREAM) ? EVENT_STREAM
-                                                                 : "application/json");
+                    is_stream(attempt) ? EVENT_STREAM : "application/json");
     if (wait_s > 0)
         g_string_append_printf(head, "Retry-After: %ld\r\n", (long)wait_s);
     g_string_append(head, "\r\n");
@@ -92,13 +126,10 @@ static bool begin_reply(struct attempt *attempt)
            write_all(attempt->link, head->str, head->len);
 }
 
-static bool pass_on(struct attempt *attempt, size_t length)
+static bool pass_on(struct attempt *attempt, const GString *masked)
 {
-    credentials_mask(&attempt->client->credentials, attempt->unsent->str, length);
-    bool is_sent = (attempt->has_begun || begin_reply(attempt)) &&
-                   write_all(attempt->link, attempt->unsent->str, length);
-    g_string_erase(attempt->unsent, 0, (gssize)length);
-    return is_sent;
+    return (attempt->has_begun || begin_reply(attempt)) &&
+           write_all(attempt->link, masked->str, masked->len);
 }
 
 static size_t hear(char *bytes, size_t size, size_t count, void *context)
@@ -107,11 +138,9 @@ static size_t hear(char *bytes, size_t size, size_t count, void *context)
     size_t length = size * count;
     if (attempt->has_other_keys && is_keys_fault(attempt))
         return length;
-    g_string_append_len(attempt->unsent, bytes, (gssize)length);
-    const char *line_end = memrchr(bytes, '\n', length);
-    bool goes_on =
-        line_end ? pass_on(attempt, attempt->unsent->len - length + (size_t)(line_end + 1 - bytes))
-                 : attempt->unsent->len <= LARGEST_MODEL_MESSAGE;
+    g_autoptr(GString) masked = g_string_new(NULL);
+    bool goes_on = masking_feed(&attempt->masking, is_stream(attempt), bytes, length, masked) &&
+                   pass_on(attempt, masked);
     return goes_on ? length : 0;
 }
 
@@ -155,18 +184,21 @@ static bool try_next_key(struct model_client *client, struct attempt attempt, co
     int turn = g_atomic_int_get(&client->turn);
     g_autoptr(Strings) headers = headers_for(json_object_get(request, "headers"),
                                              client->credentials.kind, secrets->pdata[turn]);
-    g_autoptr(GString) unsent = attempt.unsent = g_string_new(NULL);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    attempt.masking = masking_new(&client->credentials);
     curl_easy_setopt(attempt.curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(attempt.curl, CURLOPT_WRITEDATA, &attempt);
     CURLcode result = curl_easy_perform(attempt.curl);
+    if (result == CURLE_OK)
+        masking_finish(&attempt.masking, is_stream(&attempt), rest);
+    masking_clear(&attempt.masking);
     if (is_keys_fault(&attempt)) {
         g_atomic_int_compare_and_exchange(&client->turn, turn, (turn + 1) % (int)secrets->len);
         if (attempt.has_other_keys)
             return false;
     }
-    // What a broken stream leaves of a line may be the start of a secret, too short to recognise.
     if (status_of(&attempt) >= 200)
-        pass_on(&attempt, result == CURLE_OK ? unsent->len : 0);
+        pass_on(&attempt, rest);
     else
         report_failure(client, attempt.link, curl_easy_strerror(result));
     return true;

@@ -12,5 +12,9 @@ struct model_client *model_client_new(const json_t *setting, struct error *err);
 // What the launcher may know: {"credential": where it came from, "host": the API's}.
 json_t *model_client_describe(const struct model_client *client);
 
+// Fails, naming the place, if the credential is in one of TEXTS or in a file of the packed tree.
+bool model_client_screen(const struct model_client *client, const json_t *texts, int tree_fd,
+                         struct error *err);
+
 // Serves one request of protocol.h. Blocks; several threads may do so at once.
 void model_client_serve(struct model_client *client, const json_t *request, int link);

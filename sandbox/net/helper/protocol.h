@@ -6,8 +6,10 @@
 //   {"host": NAME, "port": N, "tls": BOOL} and a stream socket
 //       not answered on the channel. The socket gets a struct link_outcome and then, if the helper
 //       has connected, carries the plain text in both directions.
-//   {"model": {"key_pool": PATH, "first_key": N, "requests": N}}
-//       once, from the launcher; answered by {"credential": SOURCE, "host": NAME} or an error
+//   {"model": {"key_pool": PATH, "first_key": N, "requests": N, "screens": BOOL}}
+//       once, from the launcher; answered by {"credential": SOURCE, "host": NAME} or an error.
+//       If it screens, the answer waits for {NAME: TEXT, ...} and a packed tree: what the jail will
+//       be given, which must not hold the credential.
 //   {"target": PATH, "headers": {...}, "length": N} and a stream socket, which brings the body
 //       the socket gets a struct link_outcome and then an HTTP response, which its closing ends.
 #pragma once
