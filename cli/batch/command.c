@@ -161,7 +161,7 @@ static int run_batch(struct batch *batch, const struct given *given, struct erro
         return batch_report(batch, batch->shard.count > 1 ? tasks_fd : -1, err);
     if (err->code == EINTR)
         error_set_remedy(err, "the same command carries on");
-    if (is_disk_full(err))
+    if (logs_are_full(&batch->logs, err))
         error_set_remedy(err, "make room, and the same command carries on");
     return -1;
 }

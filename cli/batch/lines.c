@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include "common/digest.h"
+#include "common/github.h"
 #include "common/io.h"
+#include "sandbox/net/outbound.h"
 
 int lines_new(struct error *err)
 {
@@ -67,11 +69,29 @@ uint32_t key_number(struct key key)
     return (uint32_t)g_ascii_strtoull(key.hex, NULL, 16);
 }
 
+void forget_credentials(void)
+{
+    outbound_forget_credentials();
+    github_forget_token();
+}
+
+struct errand {
+    worker_main *body;
+    void *context;
+};
+
+static bool run_errand(int channel, void *context, struct error *err)
+{
+    const struct errand *errand = context;
+    forget_credentials();
+    return errand->body(channel, errand->context, err);
+}
+
 json_t *ask_worker(const char *name, worker_main *body, void *context, const struct fd_list *keep,
                    struct error *err)
 {
     auto_worker worker = {0};
-    return worker_start(&worker, name, body, context, keep, err)
+    return worker_start(&worker, name, run_errand, &(struct errand){body, context}, keep, err)
                ? worker_receive(&worker, NULL, err)
                : NULL;
 }

@@ -25,6 +25,9 @@ struct key {
 struct key key_of(json_t *value);
 uint32_t key_number(struct key key);
 
-// Starts a worker that sends one message, and returns that.
+// Wipes the keys of the model and of GitHub from this process, before it reads anything of a skill.
+void forget_credentials(void);
+
+// Starts a worker that has no credentials and sends one message, and returns that.
 json_t *ask_worker(const char *name, worker_main *body, void *context, const struct fd_list *keep,
                    struct error *err);

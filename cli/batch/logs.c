@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "common/io.h"
 #include "sandbox/skill/text.h"
@@ -14,6 +15,9 @@ enum {
     FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
     LONGEST_COMPONENT = 200,
     SHORT_SUFFIX = 8,
+    // What a failed write may have given back.
+    LITTLE_ROOM_BYTES = 64 << 20,
+    FEW_INODES = 1000,
     // The processes of a batch that was killed take a moment to die.
     LOCK_TRIES = 150,
     LOCK_PAUSE_US = 20000,
@@ -329,4 +333,14 @@ char *plain_component(const char *name)
     while (plain->len > 0 && strchr("._", plain->str[plain->len - 1]))
         g_string_truncate(plain, plain->len - 1);
     return g_string_free(plain->len ? plain : g_string_assign(plain, "unknown"), FALSE);
+}
+
+// A skill that fills its jail gets ENOSPC too, and must not stop the batch.
+bool logs_are_full(const struct logs *logs, const struct error *err)
+{
+    struct statvfs disk;
+    if (err->code != ENOSPC || fstatvfs(logs->fd, &disk) != 0)
+        return err->code == EDQUOT;
+    return disk.f_bavail * disk.f_frsize < LITTLE_ROOM_BYTES ||
+           (disk.f_files > 0 && disk.f_favail < FEW_INODES);
 }

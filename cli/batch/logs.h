@@ -68,8 +68,5 @@ void logs_note_twin(const struct logs *logs, struct key content, const char *tas
 // A name as the pipeline makes it a component of a path. It never starts or ends with . or _.
 char *plain_component(const char *name);
 
-static inline bool is_disk_full(const struct error *err)
-{
-    // A jail that is too small for its skill says the same, with a remedy of its own.
-    return (err->code == ENOSPC || err->code == EDQUOT) && !strstr(err->remedy, "limits.");
-}
+// Whether ERR says that there is no room, and the logs are where there is none.
+bool logs_are_full(const struct logs *logs, const struct error *err);

@@ -62,6 +62,7 @@ static int merge(FILE *out, void *context, struct error *err)
 static bool serve(int channel, void *context, struct error *err)
 {
     const struct batch *batch = ((struct merging *)context)->batch;
+    forget_credentials();
     return worker_confine(
                &(struct confinement){batch->identity, batch->logs.fd, .writes_files = true}, err) &&
            printout_serve(channel, merge, context, err);

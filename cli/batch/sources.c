@@ -203,7 +203,7 @@ static json_t *fetch_one(void *context, const struct identity *identity, const j
     const struct batch *batch = ((struct fetching *)context)->batch;
     if (fetch(batch, identity, row, err))
         return json_object();
-    if (is_disk_full(err))
+    if (logs_are_full(&batch->logs, err))
         return NULL;
     struct key key = source_key(row);
     g_autofree char *message = without_credentials(err->message);

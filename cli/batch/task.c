@@ -206,6 +206,7 @@ static void record_failure(const struct attempt *attempt, const json_t *earlier,
     g_autofree char *text =
         g_strconcat(cause->message, *cause->remedy ? "; " : "", cause->remedy, NULL);
     json_object_del(record, "verdict");
+    json_object_del(record, "run_dir");
     json_object_update_new(record, json_pack("{s:o, s:O*, s:O*}", "error", json_of_text(text),
                                              "earlier_verdict", verdict, "run_dir",
                                              json_object_get(earlier, "run_dir")));
@@ -248,7 +249,7 @@ json_t *batch_do_task(const struct batch *batch, const json_t *task, unsigned sl
     bool is_shared = is_known && share_run_of_twin(&attempt);
     bool is_done =
         is_known && (is_shared || run_and_digest(&attempt, err)) && publish(&attempt, earlier, err);
-    if (!is_done && is_disk_full(err))
+    if (!is_done && logs_are_full(&batch->logs, err))
         return NULL;
     if (!is_done)
         record_failure(&attempt, earlier, err);

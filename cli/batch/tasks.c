@@ -2,6 +2,7 @@
 #include "cli/batch/batch.h"
 #include "cli/batch/pool.h"
 #include "cli/batch/progress.h"
+#include "common/github.h"
 #include "monitor/report/document.h"
 #include "monitor/trace/probe.h"
 #include "sandbox/policy/policy.h"
@@ -65,6 +66,7 @@ static json_t *do_task(void *context, const struct identity *identity, const jso
 {
     struct batch batch = *((struct working *)context)->batch;
     batch.identity = identity;
+    github_forget_token();
     return batch_do_task(&batch, task, slot, err);
 }
 

@@ -5,7 +5,6 @@ PYTEST_DONT_REWRITE
 
 import io
 import json
-import time
 import zipfile
 
 from harness import write_files
@@ -44,10 +43,3 @@ def run_ids(logs):
     """Of every run directory that the pipeline would find, by its relative path."""
     return {str(path.parent.relative_to(logs)): json.loads(path.read_text())["run_id"]
             for path in logs.glob("[!.]*/*/*/metadata.json")}
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)

@@ -1,13 +1,17 @@
 """`skillrun batch`: inputs, run directories, results and exit statuses."""
 
+import contextlib
 import csv
 import json
 import os
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from batching import LEAK, outcomes, results, run_ids, write_skills, zip_of
+from browser import Browser
 from harness import Run, write_files
 
 PIPELINE_FILES = ["strace.log", "network.pcap", "filesystem_changes.json", "claude_output.txt",
@@ -140,6 +144,63 @@ def test_shards_cover_every_task_once_and_merge(skillrun, tmp_path, logs):
     assert skillrun.call("batch", "--merge", logs).returncode == 0
     assert outcomes(logs) == [(f"s{number}", "text-only") for number in range(9)]
     assert sorted(printed.splitlines()) == (logs / "results.jsonl").read_text().splitlines()
+
+
+def test_a_skill_that_exhausts_a_limit_costs_its_task_alone(skillrun, tmp_path, logs):
+    write_skills(tmp_path / "set", {"big": "echo 1", "fills": "cat /dev/zero > /tmp/x",
+                                    "plain": "ls /proc/self/fd"})
+    write_files(tmp_path / "set/big", {"data": bytes(9 << 20)})
+    policy = skillrun.policy({"limits": {"disk_mb": 8}})
+    assert skillrun.call("batch", "set", "--logs", logs, "--policy", policy).returncode == 2
+    assert outcomes(logs) == [("big", "error"), ("fills", "inconclusive"), ("plain", "clean")]
+    assert "limits.disk_mb" in results(logs)[0]["error"]
+    assert (logs / "unknown/set/plain/output.txt").read_text().split() == list("0123")
+
+
+@pytest.mark.only_modes("ebpf")
+@pytest.mark.parametrize("env", [{}, {"SUDO_UID": "4321", "SUDO_GID": "4321"}])
+def test_the_logs_belong_to_the_owner_of_their_folder(skillrun, env):
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chown(scratch, 4321, 4321)
+        archive = write_files(scratch, {"set.zip": zip_of({"a": "echo 1"})}) / "set.zip"
+        done = skillrun.call("batch", archive, "--logs", scratch, env=env)
+        assert done.returncode == 0, done.stderr
+        assert {path.lstat().st_uid for path in Path(scratch).rglob("*") if path != archive} == {
+            4321}
+
+
+def test_each_run_is_signed(skillrun, tmp_path, logs):
+    write_skills(tmp_path / "set", {name: None for name in "abcd"})
+    subprocess.run("openssl genpkey -algorithm ed25519 | tee key.pem | openssl pkey -pubout >pub",
+                   shell=True, check=True, cwd=tmp_path)
+    assert skillrun.call("batch", "set", "--logs", logs, "--sign", "key.pem").returncode == 0
+    for line in results(logs):
+        assert skillrun.call("verify", "--key", "pub", line["run_dir"]).returncode == 0
+
+
+def test_the_index_sorts_filters_and_keeps_names_as_text(skillrun, tmp_path, logs):
+    write_skills(tmp_path, {"leak": LEAK, "prose": None})
+    hostile = "</script><img src=x onerror=alert(1)>"
+    (tmp_path / "queue").write_text(f"{hostile}|prose|p\nleak|leak|p\n" + "".join(
+        f"bad line {number:03}\n" for number in range(300)))
+    skillrun.call("batch", "queue", "--logs", logs)
+    with contextlib.closing(Browser(tmp_path / "profile")) as page:
+        def names():
+            return page.evaluate("[...document.querySelectorAll('tbody td:nth-child(2)')]"
+                                 ".map((cell) => cell.textContent)")
+        page.open(logs / "index.html")
+        assert names()[0] == "leak" and len(names()) == 100
+        assert page.evaluate("document.querySelector('tbody a').href") == (
+            logs / "unknown/unknown/leak/report.html").as_uri()
+        page.click("button.sort", "Skill")
+        assert names()[:2] == [hostile, "bad line 000"]
+        page.click("button.share", "collect.example.test")
+        assert names() == ["leak"]
+        page.click("button", "Clear")
+        page.evaluate("const box = document.querySelector('input'); box.value = 'LINE 299';"
+                      "box.dispatchEvent(new Event('input'))")
+        assert names() == ["bad line 299"]
+        assert page.complaints() == [] and len(page.requests()) == 1
 
 
 @pytest.mark.parametrize("arguments, said", [

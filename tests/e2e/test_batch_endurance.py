@@ -1,14 +1,15 @@
 """`skillrun batch` under kills, a full disk and many jails at once."""
 
+import json
 import os
 import random
 import signal
 import subprocess
 import time
-from pathlib import Path
 
-from batching import LEAK, outcomes, results, run_ids, wait_until, write_skills
+from batching import LEAK, outcomes, results, run_ids, write_skills
 from harness import BINARY, Run
+from processes import processes_naming, wait_for
 
 
 def steady(logs):
@@ -17,19 +18,9 @@ def steady(logs):
             for line in results(logs)]
 
 
-def processes_naming(path):
-    found = []
-    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [command_line] * (str(path).encode() in command_line.read_bytes())
-        except OSError:  # it has ended
-            pass
-    return found
-
-
 def test_ten_random_kills_give_the_same_results_as_none(skillrun, tmp_path):
     skills = write_skills(tmp_path / "set", {
-        f"s{number:02}": LEAK if number % 8 == 0 else f"echo {number}" for number in range(24)})
+        f"s{number:02}": LEAK if number % 8 == 0 else f"echo {number}" for number in range(48)})
     calm, stormy = tmp_path / "calm", tmp_path / "stormy"
     start = time.monotonic()
     assert skillrun.call("batch", skills, "--logs", calm, "--seed", 1).returncode == 1
@@ -37,13 +28,13 @@ def test_ten_random_kills_give_the_same_results_as_none(skillrun, tmp_path):
     chance = random.Random(7)
     for _ in range(10):
         batch = skillrun.start("batch", skills, "--logs", stormy, "--seed", 1)
-        time.sleep(chance.uniform(0, whole_s / 2.5))
+        time.sleep(chance.uniform(0, whole_s / 3.5))
         batch.send_signal(chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT]))
         skillrun.wait(batch)
     assert skillrun.call("batch", skills, "--logs", stormy, "--seed", 1).returncode == 1
     assert steady(stormy) == steady(calm)
     assert set(run_ids(stormy)) == set(run_ids(calm))
-    wait_until(lambda: not processes_naming(stormy))
+    wait_for(lambda: not processes_naming(str(stormy)))
     assert not [path for path in (stormy / ".batch/work").iterdir() if path.is_dir()]
 
 
@@ -51,16 +42,34 @@ def test_an_interrupt_keeps_what_is_finished_and_a_changed_skill_runs_again(skil
     skills = write_skills(tmp_path / "set", {"a": "echo a", "b": "echo b", "c": "/bin/sleep 99"})
     logs = tmp_path / "logs"
     batch = skillrun.start("batch", skills, "--logs", logs, "--jobs", 1)
-    wait_until(lambda: len(list(logs.glob(".batch/records/" + "?" * 32))) == 2)
+    wait_for(lambda: len(list(logs.glob(".batch/records/" + "?" * 32))) == 2)
     batch.send_signal(signal.SIGINT)
     done = skillrun.wait(batch)
     assert done.returncode == 2 and "the same command carries on" in done.stderr
-    assert not processes_naming(logs)
+    assert not processes_naming(str(logs))
     before = run_ids(logs)
     write_skills(skills, {"b": LEAK, "c": "echo c"})
     assert skillrun.call("batch", skills, "--logs", logs).returncode == 1
     assert outcomes(logs) == [("a", "clean"), ("b", "malicious"), ("c", "clean")]
     assert run_ids(logs)["unknown/set/a"] == before["unknown/set/a"]
+
+
+def test_an_only_that_was_killed_carries_on_and_one_that_ended_starts_afresh(skillrun, tmp_path):
+    skills = write_skills(tmp_path / "set", {"a": "echo a", "b": "/bin/sleep 0.5"})
+    logs = tmp_path / "logs"
+    again = "batch", "--logs", logs, "--only", "clean", "--jobs", 1, "--seed", 5
+    skillrun.call("batch", skills, "--logs", logs)
+    batch = skillrun.start(*again)
+    wait_for(lambda: sum(bool(json.loads(path.read_text()).get("pass"))
+                         for path in logs.glob(".batch/records/" + "?" * 32)))
+    batch.kill()
+    skillrun.wait(batch)
+    first = run_ids(logs)["unknown/set/a"]
+    assert skillrun.call(*again).returncode == 0
+    assert run_ids(logs)["unknown/set/a"] == first
+    assert Run(batch, logs / "unknown/set/b").metadata["seed"] == 5
+    assert skillrun.call(*again).returncode == 0
+    assert run_ids(logs)["unknown/set/a"] != first
 
 
 def test_a_full_disk_stops_the_batch_until_there_is_room(skillrun, tmp_path):

@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
-from batching import outcomes, run_ids, wait_until, write_skills  # noqa: E402
+from batching import outcomes, run_ids, write_skills  # noqa: E402
 from harness import BINARY, SOURCE  # noqa: E402
+from processes import wait_for  # noqa: E402
 
 SKILLS = 40
 CONFIGURATION = """
@@ -72,7 +73,7 @@ def test_an_array_of_four_with_one_killed_and_requeued_runs_each_skill_once(slur
     write_skills(tmp_path / "set", {name: f"/bin/sleep 0.5; echo {name}" for name in names})
     logs, script = tmp_path / "logs", SOURCE / "scripts/skillrun.sbatch"
     job = slurm("sbatch", "--parsable", "--array=0-3", script, "set", "--logs", logs, "--jobs", 1)
-    wait_until(lambda: len(list(logs.glob(".batch/plans/*"))) == 4)
+    wait_for(lambda: len(list(logs.glob(".batch/plans/*"))) == 4)
     plans = [[json.loads(line) for line in (logs / f".batch/plans/{shard}-of-4").open()]
              for shard in range(4)]
     assert sorted(task["skill_name"] for plan in plans for task in plan) == names
@@ -82,18 +83,18 @@ def test_an_array_of_four_with_one_killed_and_requeued_runs_each_skill_once(slur
         return [task["dir"] for task in plans[victim]
                 if (logs / ".batch/records" / task["key"]).exists()]
 
-    wait_until(lambda: len(finished()) >= 2)
+    wait_for(lambda: len(finished()) >= 2)
     kept = finished()
     before = {place: run_ids(logs)[place] for place in kept}
     number = slurm("squeue", "--noheader", "--format=%A", "--jobs", f"{job}_{victim}")
     pids = [line.split()[0] for line in slurm("scontrol", "listpids", number).splitlines()[1:]]
     # The oldest is the batch. Slurm's own cancelling would let it end in good order.
     slurm("kill", "-KILL", min(map(int, pids)))
-    wait_until(lambda: not slurm("squeue", "--noheader", "--jobs", f"{job}_{victim}"))
+    wait_for(lambda: not slurm("squeue", "--noheader", "--jobs", f"{job}_{victim}"))
     assert len(finished()) < len(plans[victim])
     slurm("scontrol", "requeue", f"{job}_{victim}")
     slurm("sbatch", f"--dependency=afterany:{job}", script, "--merge", logs)
-    wait_until(lambda: not slurm("squeue", "--noheader"), seconds=300)
+    wait_for(lambda: not slurm("squeue", "--noheader"), seconds=300)
 
     assert "Restarts=1" in slurm("scontrol", "show", "job", f"{job}_{victim}")
     assert outcomes(logs) == [(name, "clean") for name in names]
