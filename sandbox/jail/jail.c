@@ -133,7 +133,7 @@ bool jail_start(struct jail *jail, const struct identity *identity, const json_t
                 const struct host_view *view, struct error *err)
 {
     jail->pidfd = jail->setup_channel = jail->control = jail->writable_fd = jail->output_fd = -1;
-    jail->proc_fd = -1;
+    jail->proc_fd = jail->segments_fd = -1;
     if (!disable_crash_handler(err) || !filters_compile(&jail->filters, policy, err) ||
         !limit_by_cgroup(jail, identity, policy, err))
         return false;
@@ -182,6 +182,7 @@ bool jail_furnish(struct jail *jail, int tree_fd, const char *host_name, struct 
     jail->writable_fd = take_fd(&handles.fd[0]);
     jail->output_fd = take_fd(&handles.fd[1]);
     jail->proc_fd = take_fd(&handles.fd[2]);
+    jail->segments_fd = take_fd(&handles.fd[3]);
 
     g_autoptr(GBytes) allowlist = jail->stops ? filter_for_tracer(jail->filters.allowlist)
                                               : g_bytes_ref(jail->filters.allowlist);
@@ -247,7 +248,8 @@ bool jail_has_cgroup(const struct jail *jail)
 
 bool jail_is_over_memory(const struct jail *jail)
 {
-    return watchdog_memory_exceeds(jail->proc_fd, jail->writable_fd, jail->memory_limit);
+    return watchdog_memory_exceeds(jail->proc_fd, jail->writable_fd, jail->segments_fd,
+                                   jail->memory_limit);
 }
 
 int64_t jail_cpu_microseconds(const struct jail *jail)
@@ -279,6 +281,7 @@ void jail_destroy(struct jail *jail)
         close_fd(&jail->writable_fd);
         close_fd(&jail->output_fd);
         close_fd(&jail->proc_fd);
+        close_fd(&jail->segments_fd);
     }
     g_clear_pointer(&jail->stops, g_bytes_unref);
     filters_clear(&jail->filters);

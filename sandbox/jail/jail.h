@@ -16,6 +16,7 @@ struct jail {
     int writable_fd; // the tmpfs of the writable places, which outlives the jail
     int output_fd;   // what the steps print; does not block
     int proc_fd;     // its /proc
+    int segments_fd; // its /proc/sysvipc/shm
     bool is_ended;
     struct cgroup cgroup; // unless the host gives us none: see jail_has_cgroup()
     struct error why_no_cgroup;

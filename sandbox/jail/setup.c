@@ -116,8 +116,14 @@ static bool hand_over_handles(const struct jail_setup *setup, const struct mount
     auto_fd proc = open("/proc", O_PATH | O_CLOEXEC);
     if (proc < 0)
         return failure_errno(err, "cannot open the jail's /proc");
-    return channel_send(setup->channel, json_object(), FD_LIST(mounts->writable_fd, ends[0], proc),
-                        err);
+    // It lists the segments of the namespace in which it was opened. A kernel may have no such
+    // thing.
+    auto_fd segments = open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC);
+    if (segments < 0 &&
+        (errno != ENOENT || (segments = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0))
+        return failure_errno(err, "cannot open the jail's list of shared memory");
+    return channel_send(setup->channel, json_object(),
+                        FD_LIST(mounts->writable_fd, ends[0], proc, segments), err);
 }
 
 static bool load_filter(GBytes *filter, struct error *err)

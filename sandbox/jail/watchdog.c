@@ -8,6 +8,9 @@
 #include "common/io.h"
 #include "common/scope.h"
 
+// Beyond any limit, and with room for a sum.
+#define UNKNOWN_BYTES (UINT64_MAX / 4)
+
 // Of the process or thread whose folder is NAME in DIR_FD.
 typedef uint64_t measure(int dir_fd, const char *name);
 
@@ -101,7 +104,27 @@ static uint64_t memfds_at_most(int proc_fd)
     g_autofree char *host = read_setting(proc_fd, "meminfo");
     return host ? bytes_after(host, "\nShmem:") + bytes_after(host, "\nSwapTotal:") -
                       bytes_after(host, "\nSwapFree:")
-                : G_MAXINT64;
+                : UNKNOWN_BYTES;
+}
+
+// They outlive their processes. A row ends with the bytes in memory and those in swap.
+static uint64_t bytes_in_segments(int segments_fd)
+{
+    g_autoptr(GBytes) table =
+        lseek(segments_fd, 0, SEEK_SET) == 0 ? read_to_end(segments_fd, G_MAXINT) : NULL;
+    if (!table)
+        return UNKNOWN_BYTES;
+    g_auto(GStrv) rows = g_strsplit(g_bytes_get_data(table, NULL), "\n", -1);
+    uint64_t total = 0;
+    for (char **row = rows; *row; row++)
+        for (int column = 0; column < 2; column++) {
+            char *last = strrchr(g_strchomp(*row), ' ');
+            if (!last)
+                break;
+            total += strtoull(last, NULL, 10);
+            *last = '\0';
+        }
+    return total;
 }
 
 static bool exceeds_with(int proc_fd, measure *memory, uint64_t files, uint64_t limit)
@@ -109,13 +132,14 @@ static bool exceeds_with(int proc_fd, measure *memory, uint64_t files, uint64_t 
     return files > limit || processes_exceed(proc_fd, memory, limit - files);
 }
 
-bool watchdog_memory_exceeds(int proc_fd, int writable_fd, uint64_t limit)
+bool watchdog_memory_exceeds(int proc_fd, int writable_fd, int segments_fd, uint64_t limit)
 {
     struct statfs usage;
     struct stat writable;
     if (fstatfs(writable_fd, &usage) != 0 || fstat(writable_fd, &writable) != 0)
         return true;
-    uint64_t files = (usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize;
+    uint64_t files =
+        (usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize + bytes_in_segments(segments_fd);
     if (!exceeds_with(proc_fd, memory_at_most, files + memfds_at_most(proc_fd), limit))
         return false;
     files += bytes_in_memfds(proc_fd, writable.st_dev);

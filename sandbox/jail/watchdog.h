@@ -7,8 +7,9 @@
 // How often its memory should be looked at.
 enum { WATCHDOG_PERIOD_US = 20 * 1000 };
 
-// Whether its processes and the files in its writable places together hold more than LIMIT bytes.
-bool watchdog_memory_exceeds(int proc_fd, int writable_fd, uint64_t limit);
+// Whether its processes, writable places, memfds and System V segments together hold more than
+// LIMIT bytes.
+bool watchdog_memory_exceeds(int proc_fd, int writable_fd, int segments_fd, uint64_t limit);
 
 // Of all that run or have been waited for, in steps of a clock tick. -1 if it cannot be told.
 int64_t watchdog_cpu_microseconds(int proc_fd);

@@ -230,6 +230,9 @@ def test_the_jail_dies_with_its_tracer_even_if_the_launcher_is_stopped(skillrun)
      "time.sleep(0.3)", True),
     ("f = os.memfd_create('big')\nfor _ in range(150): os.write(f, b'x' * (1 << 20))\n"
      "time.sleep(0.3)", True),
+    ("import ctypes as c\nlibc = c.CDLL(None)\nlibc.shmat.restype = c.c_void_p\n"
+     "for _ in range(15):\n at = c.c_void_p(libc.shmat(libc.shmget(0, 10 << 20, 0o600), None, 0))\n"
+     " c.memset(at, 1, 10 << 20)\n libc.shmdt(at)\ntime.sleep(0.3)", True),
     ("f = os.memfd_create('shared')\nfor _ in range(40): os.write(f, b'x' * (1 << 20))\n"
      "for _ in range(2): os.fork()\ntime.sleep(0.3)", False),
 ])
