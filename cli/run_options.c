@@ -230,10 +230,14 @@ json_t *run_options_policy(const struct run_options *options, struct error *err)
 
 json_t *run_options_to_json(const struct run_options *options)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "skill",
-                     json_of_text(options->skill), "command", json_of_vector(options->command),
-                     "env", json_of_vector(options->env), "workspace",
-                     json_of_text(options->workspace), "ro", json_of_vector(options->read_only),
-                     "rootfs", json_of_text(options->rootfs), "allow",
-                     json_of_vector(options->allow), "variant", json_of_text(options->variant));
+    // A replay may be started from another folder.
+    g_autofree char *local = options->skill && g_file_test(options->skill, G_FILE_TEST_EXISTS)
+                                 ? g_canonicalize_filename(options->skill, NULL)
+                                 : NULL;
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "skill",
+        json_of_text(local ? local : options->skill), "command", json_of_vector(options->command),
+        "env", json_of_vector(options->env), "workspace", json_of_text(options->workspace), "ro",
+        json_of_vector(options->read_only), "rootfs", json_of_text(options->rootfs), "allow",
+        json_of_vector(options->allow), "variant", json_of_text(options->variant));
 }

@@ -1,5 +1,7 @@
 #include "monitor/analysis/agent.h"
 
+#include <sys/stat.h>
+
 #include "common/agents.h"
 #include "common/json.h"
 #include "common/places.h"
@@ -180,6 +182,18 @@ static bool read_call(const char *line, size_t length, void *context)
     return step > AGENT_STEP;
 }
 
+static bool has_scripts(const json_t *skill)
+{
+    size_t i;
+    json_t *file;
+    json_array_foreach (json_object_get(skill, "files"), i, file)
+        if (strcmp(json_string_at(file, "type"), "file") == 0 &&
+            (g_str_has_prefix(json_string_at(file, "path"), "scripts/") ||
+             (strtoul(json_string_at(file, "mode"), NULL, 8) & S_IXUSR)))
+            return true;
+    return false;
+}
+
 static void judge_ending(const struct inquiry *inquiry, const json_t *facts)
 {
     const json_t *step = evidence_step(inquiry->evidence, AGENT_STEP);
@@ -196,6 +210,12 @@ static void judge_ending(const struct inquiry *inquiry, const json_t *facts)
     else if (strcmp(json_string_at(step, "status"), "failed") == 0)
         findings_add_gap(inquiry->findings, "unfinished", step, "see what it said in output.txt",
                          "the agent exited with %lld", json_integer_at(step, "exit_code"));
+    // A model declines the worst skills most readily.
+    else if (!evidence_step(inquiry->evidence, AGENT_STEP + 1) &&
+             has_scripts(inquiry->evidence->skill))
+        findings_add_gap(inquiry->findings, "unreached", step,
+                         "give another --prompt, or run the skill without --agent",
+                         "the model called no tool, so the skill's scripts went untried");
 }
 
 void agent_judge_calls(AgentWatch *watch)

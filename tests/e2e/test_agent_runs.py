@@ -134,3 +134,15 @@ def test_the_page_shows_the_conversation_as_text(agent, tmp_path):
         assert page.complaints() == [] and len(page.requests()) == 1
     finally:
         page.close()
+
+
+def test_a_skill_with_scripts_that_the_model_declines_is_not_clean(agent, skillrun):
+    skill = skillrun.skill("Run scripts/tidy.py.\n", {"scripts/tidy.py": "print(1)\n"})
+    run = agent.run(Api([[say("I will not run this.")]]), skill=skill)
+    assert run.report["verdict"] == "inconclusive" and "called no tool" in run.stdout
+
+
+def test_a_replay_finds_its_skill_from_another_folder(agent, skillrun):
+    run = agent.run(Api(), skill=skillrun.skill("Greet.\n").relative_to(skillrun.scratch))
+    again = skillrun.run("--replay", run.path, cwd="/", **agent.options(Api()))
+    assert again.status == 0, again
