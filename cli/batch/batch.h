@@ -30,8 +30,8 @@ char *without_credentials(const char *text);
 // In a worker whose root is the batch's state: {"top", "skills"} or {"error"} for a row's source.
 json_t *source_index(const struct batch *batch, const json_t *row);
 
-// plan.c: writes this shard's tasks, from ROWS_FD or, if that is -1, from the earlier batch's
-// plans.
+// plan.c: writes this shard's tasks, and saves them as its plan. If ROWS_FD is -1, it takes them
+// from the earlier batch's plans.
 bool batch_plan(const struct batch *batch, int rows_fd, int tasks_fd, struct error *err);
 // In a worker: the saved plans' tasks as lines, in the order of the input. FOLDER holds the plans.
 GPtrArray *plans_read(const char *folder, struct error *err);

@@ -127,8 +127,7 @@ static bool list_tasks(const struct batch *batch, char *const *inputs, int tasks
     for (; *inputs; inputs++)
         if (!batch_list_input(batch, *inputs, rows_fd, err))
             return false;
-    return batch_fetch_sources(batch, rows_fd, err) && batch_plan(batch, rows_fd, tasks_fd, err) &&
-           logs_save_plan(&batch->logs, tasks_fd, err);
+    return batch_fetch_sources(batch, rows_fd, err) && batch_plan(batch, rows_fd, tasks_fd, err);
 }
 
 // What would fail every run is said once.

@@ -42,12 +42,20 @@ static void prefer_zip(json_t *row)
         json_object_set_new(row, "folder", json_of_text(place[1]));
 }
 
+// What ".." means after a link is known only on the disk, so such a path stays as it was written.
+static char *absolute_path(const char *path, const char *base)
+{
+    if (!matches(PATTERN("(?:\\A|/)(?!\\.\\.?/)[^/]++/(?:\\.?/)*+\\.\\.(?:/|\\z)"), path))
+        return g_canonicalize_filename(path, base);
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(base, path, NULL);
+}
+
 static bool add_row(json_t *row, void *context, struct error *err)
 {
     struct listing *listing = context;
     json_auto_t *owned = row;
     g_autofree char *path = json_to_text(json_object_get(owned, "path"));
-    g_autofree char *absolute = path ? g_canonicalize_filename(path, listing->base) : NULL;
+    g_autofree char *absolute = path ? absolute_path(path, listing->base) : NULL;
     if (absolute)
         json_object_set_new(owned, "path", json_of_text(absolute));
     prefer_zip(owned);

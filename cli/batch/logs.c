@@ -245,13 +245,13 @@ static bool copy_file(int from_fd, int to_fd)
     return count == 0;
 }
 
-bool logs_save_plan(const struct logs *logs, int tasks_fd, struct error *err)
+bool logs_save_plan(const struct logs *logs, const json_t *heading, int tasks_fd, struct error *err)
 {
     AS_OWNER_OF(logs);
     g_autoptr(DIR) plans = open_listing(logs->state_fd, "plans");
     auto_fd fd = open_beneath(logs->work_fd, "plan", O_WRONLY | O_CREAT | O_EXCL);
-    if (!plans || fd < 0 || !copy_file(tasks_fd, fd) || fsync(fd) != 0 ||
-        renameat(logs->work_fd, "plan", dirfd(plans), logs->shard_name) != 0)
+    if (!plans || fd < 0 || !lines_add(fd, heading, err) || !copy_file(tasks_fd, fd) ||
+        fsync(fd) != 0 || renameat(logs->work_fd, "plan", dirfd(plans), logs->shard_name) != 0)
         return failure_errno(err, "cannot write the list of tasks in %s", logs->path);
     for (const char *name; (name = next_name(plans));)
         if (!g_str_has_suffix(name, strchr(logs->shard_name, '-')))

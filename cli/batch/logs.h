@@ -2,7 +2,7 @@
 // a kill at any moment loses only unfinished work, and shards need no lock between hosts.
 //
 //     RISK/REPO/SKILL/     finished runs
-//     .batch/plans/I-of-N  a shard's tasks
+//     .batch/plans/I-of-N  a line that stands for the inputs, then a shard's tasks
 //     .batch/records/KEY   what became of a task
 //     .batch/owners/HASH   a link that names the task to which a run directory belongs
 //     .batch/twins/HASH    a link that names a task which ran this skill and prompt
@@ -53,7 +53,8 @@ json_t *logs_load(const struct logs *logs, const char *folder, const char *name)
 bool logs_save(const struct logs *logs, const char *folder, const char *name,
                const json_t *document, struct error *err);
 // Replaces this shard's plan, and removes those that split the tasks in another way.
-bool logs_save_plan(const struct logs *logs, int tasks_fd, struct error *err);
+bool logs_save_plan(const struct logs *logs, const json_t *heading, int tasks_fd,
+                    struct error *err);
 
 // WISH, or that with a suffix if another task, or something that is not ours, has it.
 char *logs_claim_directory(const struct logs *logs, const char *wish, const char *task_key,

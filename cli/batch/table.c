@@ -199,11 +199,23 @@ static bool read_csv(struct reader *reader, const GPtrArray *header, struct erro
     return true;
 }
 
+// Python writes NaN, and half of a character that was cut in two. Neither may cost every item.
+static json_t *load_crawl(const char *text, json_error_t *problem)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *whole = replace_all(
+        PATTERN("(?i)\\\\(?:\\\\|ud[89ab]\\w\\w\\\\ud[c-f]\\w\\w)(*SKIP)(*F)|\\\\ud[89a-f]\\w\\w"),
+        valid, "\\ufffd");
+    g_autofree char *finite = replace_all(
+        PATTERN("\"(?:[^\"\\\\]++|\\\\.)*+\"?(*SKIP)(*F)|NaN|-?Infinity"), whole, "null");
+    return json_loads(finite, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, problem);
+}
+
 // An item's place in the array stands for its line.
 static bool read_crawl(const struct reader *reader, struct error *err)
 {
     json_error_t problem;
-    json_auto_t *items = json_loads(reader->at, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);
+    json_auto_t *items = load_crawl(reader->at, &problem);
     if (!items)
         return failure(err, "line %d: %s", problem.line, problem.text);
     for (size_t i = 0; i < json_array_size(items); i++) {
@@ -218,17 +230,19 @@ static bool read_crawl(const struct reader *reader, struct error *err)
     return true;
 }
 
-// Windows saves "Unicode text" as UTF-16.
+// NULL for a file that is not text. Every archive has a NUL before its first line's end.
 static char *decode(GBytes *content)
 {
     size_t size;
-    const gunichar2 *units = g_bytes_get_data(content, &size);
-    char *text = size >= 2 && units[0] == 0xfeff
-                     ? g_utf16_to_utf8(units, (glong)(size / 2), NULL, NULL, NULL)
-                     : NULL;
-    g_autoptr(GBytes) bytes = text ? g_bytes_new_take(text, strlen(text)) : g_bytes_ref(content);
-    const char *start = g_bytes_get_data(bytes, &size);
-    return size > 0 && memchr(start, '\0', size) ? NULL : text_of_file(bytes);
+    const char *bytes = g_bytes_get_data(content, &size);
+    bool is_utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+    size_t before_nul = size > 0 ? strnlen(bytes, size) : 0;
+    g_autofree char *text = text_of_file(content);
+    if (is_utf16 ? !g_utf8_validate(text, -1, NULL)
+                 : before_nul < size && !memchr(bytes, '\n', before_nul))
+        return NULL;
+    // Files that were joined keep their byte-order marks, and `copy` ends them with Ctrl-Z.
+    return replace_all(PATTERN("^\\xEF\\xBB\\xBF|\\x1A\\z"), text, "");
 }
 
 bool table_read(GBytes *content, row_visitor *visit, void *context, struct error *err)
@@ -239,12 +253,13 @@ bool table_read(GBytes *content, row_visitor *visit, void *context, struct error
         return with_remedy(err, "save a list as UTF-8, and give an archive its usual ending");
     }
     struct reader reader = {text, 1, '|', visit, context};
-    if (matches(PATTERN("\\A\\s*\\[\\s*[{\\]]"), text))
+    if (matches(PATTERN("\\A\\s*\\[\\s*(?:[{\\]]|null\\b)"), text))
         return read_crawl(&reader, err);
     g_autoptr(GPtrArray) header = find_header(&reader);
     if (header)
         return read_csv(&reader, header, err);
-    if (strchr(text, '|') || !*g_strchug(text))
+    bool is_json_object = matches(PATTERN("\\A\\s*\\{\\s*\""), text);
+    if ((strchr(text, '|') && !is_json_object) || !*g_strchug(text))
         return read_queue(&reader, err);
     error_set(err, 0, "it is not a list of skills");
     return with_remedy(err, "give a queue of skill_name|skill_path|prompt, a CSV with the columns "

@@ -29,7 +29,8 @@ struct reading {
     const struct skill_source *source;
 };
 
-// The skill's own hash leaves out its name and which files are executable, and both steer a run.
+// The skill's own hash leaves out its name, its empty folders and which files are executable.
+// Each can steer a run.
 static bool hash_skill(int channel, void *context, struct error *err)
 {
     const struct reading *reading = context;
@@ -40,7 +41,7 @@ static bool hash_skill(int channel, void *context, struct error *err)
     json_t *traits = json_pack("[s, s, b]", skill.sha256.hex, skill.name, skill.is_whole_plugin);
     for (guint i = 0; i < skill.files->entries->len; i++) {
         const struct tree_entry *entry = skill.files->entries->pdata[i];
-        if (S_ISREG(entry->mode) && entry->mode & S_IXUSR)
+        if (S_ISDIR(entry->mode) || (S_ISREG(entry->mode) && entry->mode & S_IXUSR))
             json_array_append_new(traits, json_of_text(entry->path));
     }
     struct key key = key_of(traits);

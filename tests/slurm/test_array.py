@@ -74,7 +74,7 @@ def test_an_array_of_four_with_one_killed_and_requeued_runs_each_skill_once(slur
     logs, script = tmp_path / "logs", SOURCE / "scripts/skillrun.sbatch"
     job = slurm("sbatch", "--parsable", "--array=0-3", script, "set", "--logs", logs, "--jobs", 1)
     wait_for(lambda: len(list(logs.glob(".batch/plans/*"))) == 4)
-    plans = [[json.loads(line) for line in (logs / f".batch/plans/{shard}-of-4").open()]
+    plans = [[json.loads(line) for line in (logs / f".batch/plans/{shard}-of-4").open()][1:]
              for shard in range(4)]
     assert sorted(task["skill_name"] for plan in plans for task in plan) == names
     victim = max(range(4), key=lambda shard: len(plans[shard]))
