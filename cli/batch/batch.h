@@ -40,6 +40,8 @@ GPtrArray *plans_read(const char *folder, struct error *err);
 // batch cannot go on.
 json_t *batch_do_task(const struct batch *batch, const json_t *task, unsigned slot,
                       struct error *err);
+// It keeps what `--only` needs of EARLIER, which may be NULL, to choose the task again.
+json_t *batch_failure_record(const json_t *earlier, const char *cause);
 
 // tasks.c: does them all.
 bool batch_do_tasks(struct batch *batch, int tasks_fd, struct error *err);

@@ -197,22 +197,26 @@ static bool publish(const struct attempt *attempt, const json_t *earlier, struct
            json_object_set_new(attempt->record, "run_dir", json_string(directory)) == 0;
 }
 
+json_t *batch_failure_record(const json_t *earlier, const char *cause)
+{
+    json_t *verdict = json_object_get(
+        earlier, json_object_get(earlier, "verdict") ? "verdict" : "earlier_verdict");
+    return json_pack("{s:o, s:O*, s:O*}", "error", json_of_text(cause), "earlier_verdict", verdict,
+                     "run_dir", json_object_get(earlier, "run_dir"));
+}
+
 // What a failed run left is kept for whoever looks into it, unless an earlier run lies there.
 static void record_failure(const struct attempt *attempt, const json_t *earlier,
                            const struct error *cause)
 {
     json_t *record = attempt->record;
-    json_t *verdict = json_object_get(
-        earlier, json_object_get(earlier, "verdict") ? "verdict" : "earlier_verdict");
     g_autofree char *text =
         g_strconcat(cause->message, *cause->remedy ? "; " : "", cause->remedy, NULL);
     json_object_del(record, "verdict");
     json_object_del(record, "run_dir");
-    json_object_update_new(record, json_pack("{s:o, s:O*, s:O*}", "error", json_of_text(text),
-                                             "earlier_verdict", verdict, "run_dir",
-                                             json_object_get(earlier, "run_dir")));
+    json_object_update_new(record, batch_failure_record(earlier, text));
     struct error ignored;
-    if (!verdict && attempt->work &&
+    if (!json_object_get(record, "earlier_verdict") && attempt->work &&
         logs_has_file(&attempt->batch->logs, attempt->work, "metadata.json"))
         publish(attempt, earlier, &ignored);
 }

@@ -74,8 +74,10 @@ static bool finish_task(void *context, const json_t *task, const json_t *answer,
 {
     struct working *working = context;
     const struct batch *batch = working->batch;
+    const char *key = json_string_at(task, "key");
+    json_auto_t *earlier = answer ? NULL : logs_load(&batch->logs, "records", key);
     json_auto_t *death =
-        answer ? NULL : json_pack("{s:s}", "error", "the process of the task died");
+        answer ? NULL : batch_failure_record(earlier, "the process of the task died");
     const json_t *record = answer ? answer : death;
     bool is_kept = json_object_get(record, "is_kept");
     count(working, record, is_kept);
@@ -83,7 +85,7 @@ static bool finish_task(void *context, const json_t *task, const json_t *answer,
                                         !string_is(record, "settings", batch->settings.hex);
     if (json_object_get(record, "error"))
         tell_failure(working, task, record);
-    return answer || logs_save(&batch->logs, "records", json_string_at(task, "key"), death, err);
+    return answer || logs_save(&batch->logs, "records", key, death, err);
 }
 
 static void show(void *context)

@@ -1,10 +1,14 @@
 """`skillrun batch` over untidy lists: no task is lost, and none gets another's verdict."""
 
 import json
+import os
+import signal
+from pathlib import Path
 
 import pytest
 
 from batching import LEAK, outcomes, results, write_skills, zip_of
+from processes import wait_for
 
 QUEUE = "a|one|p\r\nb|one|p\r\n"
 
@@ -56,6 +60,20 @@ def test_skills_that_differ_in_an_empty_folder_both_run(skillrun, tmp_path):
     (tmp_path / "set/b/tool/armed").mkdir()
     assert skillrun.call("batch", "set", "--logs", "logs").returncode == 0
     assert ["same_as" in line for line in results(tmp_path / "logs")] == [False, False]
+
+
+def test_only_takes_up_a_task_whose_process_was_killed(skillrun, tmp_path):
+    write_skills(tmp_path / "set", {"prose": None})
+    logs = tmp_path / "logs"
+    assert skillrun.call("batch", "set", "--logs", logs).returncode == 0
+    again = "batch", "--logs", logs, "--only", "text-only"
+    batch = skillrun.start(*again, "--", "/bin/sleep", "99")
+    wait_for(lambda: list(logs.glob(".batch/work/*/*/*")))
+    for child in Path(f"/proc/{batch.pid}/task/{batch.pid}/children").read_text().split():
+        if os.getpgid(int(child)) == int(child):
+            os.killpg(int(child), signal.SIGKILL)
+    assert "the process of the task died" in skillrun.wait(batch).stderr
+    assert skillrun.call(*again).returncode == 0
 
 
 def test_a_merge_refuses_a_shard_of_an_earlier_queue(skillrun, tmp_path):
