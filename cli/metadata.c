@@ -1,7 +1,6 @@
 #include "cli/metadata.h"
 
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "cli/jail_tools.h"
 #include "common/digest.h"
@@ -9,12 +8,9 @@
 
 static json_t *time_now(void)
 {
-    gint64 now_us = g_get_real_time();
-    time_t seconds = now_us / G_USEC_PER_SEC;
-    struct tm fields;
-    char text[32];
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &fields));
-    return json_sprintf("%s.%06dZ", text, (int)(now_us % G_USEC_PER_SEC));
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *text = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+    return json_string(text);
 }
 
 static void set(struct run *run, const char *key, json_t *value)

@@ -1,7 +1,5 @@
 #include "cli/run.h"
 
-#include <time.h>
-
 #include "cli/metadata.h"
 #include "cli/stages.h"
 #include "cli/status_line.h"
@@ -13,13 +11,10 @@
 // Starts with the time, so that ids sort by age.
 static char *new_run_id(void)
 {
-    gint64 now_us = g_get_real_time();
-    time_t seconds = now_us / G_USEC_PER_SEC;
-    struct tm fields;
-    char stamp[32];
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &fields));
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
     // Runs that are forked from one process share its random state, but not its pid.
-    return g_strdup_printf("%s-%03d%06x", stamp, (int)(now_us / 1000 % 1000),
+    return g_strdup_printf("%s-%03d%06x", stamp, g_date_time_get_microsecond(now) / 1000,
                            (g_random_int() ^ (unsigned)getpid()) & 0xffffff);
 }
 
