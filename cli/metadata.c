@@ -5,6 +5,7 @@
 #include "cli/jail_tools.h"
 #include "common/digest.h"
 #include "common/json.h"
+#include "sandbox/skill/remote.h"
 
 static json_t *time_now(void)
 {
@@ -37,6 +38,11 @@ static void describe_setting(struct run *run)
     set(run, "architecture", json_of_text(host.machine));
     set(run, "system", jail_tools_describe(run->options->rootfs));
     set(run, "options", run_options_to_json(run->options));
+    // A URL may hold a password, which the skill's description has left out.
+    if (run->options->skill && is_url(run->options->skill) &&
+        !g_file_test(run->options->skill, G_FILE_TEST_EXISTS))
+        json_object_set(json_object_get(run->metadata, "options"), "skill",
+                        json_object_get(json_object_get(run->prepared.facts, "skill"), "source"));
     json_object_update_new(json_object_get(run->metadata, "options"),
                            agent_options_to_json(&run->options->agent));
     set(run, "start_time", time_now());

@@ -190,6 +190,14 @@ def test_https_urls(skillrun, world, tmp_path):
     assert len(packed["steps"]) == 1
 
 
+def test_a_password_in_the_url_is_not_kept(skillrun, world):
+    world.serve_http({"/a/SKILL.md": MANIFEST.encode()}, port=443, tls=True)
+    run = skillrun.run("https://me:hunter2@files.test/a/SKILL.md", **world.options)
+    assert run.metadata["options"]["skill"] == "https://files.test/a/SKILL.md"
+    assert [path for path in run.path.rglob("*")
+            if path.is_file() and b"hunter2" in path.read_bytes()] == []
+
+
 @pytest.mark.only_modes("ebpf")
 def test_plan_needs_no_root_and_is_safe_for_a_terminal(skillrun):
     folder = skillrun.skill("```sh\necho \x1b[2J <name>\n```\n```python\nx.y()\n```\n")
