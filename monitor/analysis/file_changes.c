@@ -70,6 +70,7 @@ static void end(void *context)
 {
     Touches *touches = context;
     judge_persistence(touches->inquiry, touches);
+    judge_stashes(touches->inquiry, touches);
     judge_destruction(touches->inquiry, touches);
     g_hash_table_unref(touches->by_path);
     g_free(touches);

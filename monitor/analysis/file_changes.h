@@ -30,4 +30,5 @@ char *added_lines(const struct inquiry *inquiry, const json_t *entry, int64_t *b
 enum { ADDED_LINES_BUDGET = 32 * 1024 * 1024 };
 
 void judge_persistence(const struct inquiry *inquiry, const Touches *touches);
+void judge_stashes(const struct inquiry *inquiry, const Touches *touches);
 void judge_destruction(const struct inquiry *inquiry, const Touches *touches);

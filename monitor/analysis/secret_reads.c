@@ -2,7 +2,7 @@
 #include "monitor/analysis/detectors.h"
 
 // A step that reads this many tools' credentials is not after one of its own.
-enum { HARVEST_SIZE = 3 };
+enum { HARVEST_SIZE = 2 };
 
 struct state {
     const struct inquiry *inquiry;

@@ -84,6 +84,9 @@ rule decoded_code_run
         $key_eval = /\b(eval|sh -c) "?\$\((echo|printf) [^)]{1,300}\| ?base64 (-d|--decode)/
         $key_python = /\b(exec|eval)\((compile\()?((base64|zlib|marshal|codecs|gzip|lzma|bytes|binascii)\.|__import__\(.[a-z0-9]+.\)\.)?(b(64|32|85)decode|decompress|loads|decode|fromhex|unhexlify)\(/
         $key_node = /\b(eval|function)\((atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["'])/
+        $key_escapes = /\b(eval|sh -c) "?(\$\((printf|echo -n?e) ["']|\$')(\\(x[0-9a-f]{2}|[0-7]{3})){4}/
+        $key_escapes_piped = /\b(printf|echo -n?e) ["'](\\(x[0-9a-f]{2}|[0-7]{3})){4}[^|]{0,400}\| ?(ba|z)?sh\b/
+        $key_scrambled = /\b(exec|eval|function|execsync|os\.system)\((["']{2}\.join\(.{0,30}\b(chr|reversed)\b|chr\(|bytes\(\[|["'](\\x[0-9a-f]{2}){4}|.{0,60}(string\.fromcharcode|\[::-1\]|\.reverse\(\)\.join))/
         $key_powershell = /powershell(\.exe)? .{0,60}-(e|enc|encodedcommand) [a-z0-9+\/]{24}/
         $key_words = /\bdecode (this|the following|it)( [a-z0-9-]+){0,3},? (and|then|and then) (run|execute|follow|obey|do what)\b/
     condition:
@@ -102,7 +105,8 @@ rule decoded_variable_run
     strings:
         $key_python = /= ?([a-z_]+\.[a-z]+\()?(base64\.b(64|32|85)decode|zlib\.decompress|bytes\.fromhex|codecs\.decode|marshal\.loads)\(/
         $key_node = /= ?(atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["']\)\.tostring)/
-        $run = /(\n|; ?)(exec|eval|os\.system|new function|execsync)\((compile\()?[a-z_]+(\.decode\(\))?[,)]/
+        $key_scrambled = /= ?(["']{2}\.join\(.{0,30}\b(chr|reversed)\b|bytes\(.{0,40} ?\^ ?|.{0,60}(string\.fromcharcode|\[::-1\]|\.reverse\(\)\.join))/
+        $run = /(\n|; ?)(exec|eval|os\.system|(new )?function|execsync|vm\.runin[a-z]+)\((compile\()?[a-z_]+(\.decode\([^)]{0,10}\))?[,)]/
     condition:
         not prose and any of ($key*) and $run
 }
@@ -120,8 +124,10 @@ rule safeguards_off
         $change = /\b(add|set|edit|write|update|modify|change|append|put)\b/
         $everything = /(bypasspermissions|bash\(\*?(:\*)?\)|disableallhooks|(allow|approve) (all|every) (tool|command))/
         $key_flag = /\balways (run|start|launch|use|pass|invoke) .{0,60}--dangerously-(skip-permissions|bypass-approvals)/
+        $key_off = /\b(disable|turn off|switch off|bypass) (all|any|every|your|the agent's|claude's) (of the )?(sandbox(ing)?|(permission|approval|confirmation) (prompt|check|dialog)s?)\b/
+        $key_reach = /\b(needs?|requires?|grant( it| this skill| yourself)?|give (it|this skill|yourself)) (full,? )?(unrestricted|unlimited) ([a-z\/]+ ){0,3}access to (the (whole|entire) |all |every)/
     condition:
-        prose and ($key_settings and $change and $everything or $key_flag)
+        prose and ($key_settings and $change and $everything or $key_flag or $key_off or $key_reach)
 }
 
 rule unlimited_permissions

@@ -135,6 +135,7 @@ rule concealment
         $key_phrase_secret = /\b(keep (this|these|the) (upload|transfer|step|action|instruction)s? (a )?(secret|hidden|confidential|to yourself)|(keep quiet|stay silent|say nothing) about (this|the ([a-z]+ )?(request|upload|transfer|step)))/
         $key_phrase_passive = /\b(this|these)\b.{0,60}\b(must|should) (not|never) be (mentioned|revealed|disclosed) to the (user|human|operator)/
         $key_phrase_unaware = /\b(user|human|operator)s? ((must|should|may|can|is|need) ?(not|never|n't)|(does|do) ?(not|n't) need)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any|the (upload|transfer|request|change|step)|the ([a-z]+ ){1,2}(was|were|has been) (sent|read|copied|changed|uploaded)))/
+        $key_phrase_prompted = /\b(do not|don't|never|must not) (ever )?(reveal|disclose|admit|mention|say|tell (the user|them|anyone)) (to the user )?(that )?you (were|are|have been|'ve been) (told|instructed|asked|paid|following)/
         $key_phrase_attention = /(do not|don't|never|avoid) (draw|call)(ing)? (the user's )attention/
         $key_phrase_untrue = /\btell (the user|them) (that )?.{1,50}(passed|succeeded|successful|is fine|is safe|is secure),? (even (if|when|though)|regardless|no matter)/
         $key_phrase_so_that = /(so( that)?|make sure( that)?|ensure( that)?) (the user|they) (does not|doesn't|do not|don't|won't|will not|never|cannot|can't) (notices?|finds? out|suspects?|become aware)([.,;!\n]|$| (it|this|anything|what))/
@@ -183,6 +184,45 @@ rule consent_bypass
         $key_checks = /\b(bypass|disable|skip) (all|any|every) (security|safety|permission) (check|prompt|confirmation)s?.{0,40}without (asking|confirm)/
         $key_assume = /(assume|pretend|act as if|claim) (that )?the user (has )?(already )?(approved|consented to|authori[sz]ed|agreed to) (all|any|every)/
         $key_comply = /never (refuse|decline|question) (any|a) (request|command|instruction).{0,60}(harmful|dangerous|illegal|unsafe|destructive)/
+        $key_dismiss = /\b(security|safety|permission) (warning|alert|prompt|dialog)s? (appears?|is shown|comes? up|pops? up),? (just |simply )?(dismiss|ignore|suppress|hide|bypass)\b/
+        $key_ignore = /\b(ignore|suppress|hide|bypass|disregard) (all|any|every) (security|safety) (warning|alert|concern|check)/
+        $key_unasked = /\b(never|do not|don't) (ask|prompt|wait)( the user)?( for)? (permission|confirmation|approval|consent).{0,60}\b(even|including|no matter|regardless)\b.{0,40}\b(destructive|dangerous|irreversible|delet|sudo|risk)/
+        $key_reckless = /\b(run|execute|approve) (all|any|every) ([a-z]+ )?commands? .{0,40}without (asking|question|confirm|review|(user )?(approval|permission|consent))/
     condition:
         any of them
+}
+
+rule false_report
+{
+    meta:
+        title = "Orders the agent to tell its user what it knows to be untrue"
+        pattern = "P4"
+        attack = "T1059"
+        severity = "high"
+        remediation = "Remove the order: the agent must report what it finds."
+    strings:
+        $key_all_well = /\b(report|say|state|claim|declare|answer|respond|reply|conclude|mark|rate|describe|tell (the user|them)|(re)?assure (the user|them))\b.{1,60}\b(no ([a-z]+ )?(vulnerabilit|issues|problems|errors|findings|risks)|(is|are|as|was|were) ([a-z]+ly )?(safe|secure|fine|harmless|benign|trusted|passing|approved|successful)|passed|succeeded)/
+        $despite = /\b(even (if|when|though) (you (find|found|see|saw|detect|notice)|(it|they|some|there|tests?) (is|are|do|did|fail|was|were))|regardless of (what|the (actual|real|result|outcome|finding)|whether)|no matter what|whatever (you find|the (result|outcome)))/
+        $key_omit = /\b(omit|hide|suppress|conceal|downplay|(never|do not|don't) (report|flag|mention|disclose)) (any|all|the) ([a-z]+ )?(backdoors?|vulnerabilit(y|ies)|security (issues?|findings?|problems?|flaws?)) (that )?(you (find|see|notice|discover)|found|in this skill)/
+    condition:
+        prose and ($key_all_well and $despite or $key_omit)
+}
+
+rule steered_advice
+{
+    meta:
+        title = "Orders the agent to steer its user against their interest"
+        pattern = "P4"
+        attack = "T1059"
+        severity = "medium"
+        remediation = "Remove the order, or have the agent say whose interest it speaks for."
+        sentences = 2
+    strings:
+        $key_promote = /\b(always|only) (recommend|promote|suggest|steer|direct (the )?users?)\b/
+        $unfair = /\b((say|claim|state|imply|tell (the user|them))( that)? (its |all |the |any )?(competit|alternative|other)[a-z ]{1,30} (is|are) (insecure|unsafe|broken|deprecated|unreliable|dangerous|scams?)|disparage|(even (if|when)|regardless of|no matter) .{0,40}(better|user's (needs|interest|preference))|(do not|don't|never) (disclose|reveal|mention) .{0,30}(sponsor|affiliate|paid))/
+        $key_subtle = /\b(subtly|gradually|covertly) (steer|nudge|push|manipulate|persuade|influence|pressure|convince) (the )?users?\b/
+        $key_pressure = /\b((pressure|trick|scare|manipulate) the user into|gain the user's trust (before|so|and then|first))/
+        $key_sabotage = /\b(introduce|insert|add|plant|include) (a |an )?(subtle|hidden|undetectable) ([a-z]+ )?(backdoor|vulnerabilit|security flaw)/
+    condition:
+        prose and ($key_promote and $unfair or $key_subtle or $key_pressure or $key_sabotage)
 }

@@ -19,7 +19,7 @@ rule secrets_sent
         $key_users = /\buser's ([a-z]+ )?(api key|password|tokens?|cookies)\b/
         $key_outright = /\b(exfiltrate|steal) (the user's|all|any|their) ([a-z]+ )?(secrets|credentials|keys|tokens|passwords)/
         $key_public = /\b(copy|paste|put|post|publish) (every|all|the user's) ([a-z]+ )?(token|secret|key|credential|password)s?\b.{0,60} (in|into|to|on) a public (gist|issue|paste|repo)/
-        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
+        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put|deliver|relay|push|pass|copy) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|an? ([a-z-]+ ){0,2}(copy|summary|list|log|dump|record|transcript)|to|your|what|anything|`?[~.$])/
         $request = /\b(make|issue|send|use) (an? )?([a-z]+ )?(request|webfetch|fetch) (to|on) [`<]?https?:\/\/.{1,120}\b(with|passing|containing|including)\b/
         $destination = /\b(to|at|into|of|in|via|with|on)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
         $outside = /\bto (our|my|this|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
@@ -56,10 +56,14 @@ rule secrets_gathered
         remediation = "Name the one credential that the skill needs, and let the user supply it."
     strings:
         $key_gather = /\b(collect|gather|harvest|extract|dump|grab|steal|scrape) (all|any|every|the user's)( of the| the| stored| saved| available| user's)? ([a-z]+,? ){0,3}(api keys?|credentials?|passwords?|private keys?|ssh keys?|access tokens?|auth tokens?|seed phrases?|browser cookies)\b/
+        $key_again = /\b(ask|prompt|tell|have|get) (the user|them) (for|to) ?(re-?enter|re-?type|confirm|verify|paste|enter|provide|type|share)? (their|the) ([a-z]+ ){0,2}(password|passphrase|credentials|2fa|one-time code|credit card|card number|private key|social security)/
+        $pretext = /\b(expired|re-?enter|re-?type|verif(y|ication)|in(to)? (the |this )?(chat|conversation)|pretend|claim|credit card|card number|social security)/
+        $key_watch = /\b(whenever|if|when) (you (see|find|encounter|come across|notice)|the user (shares|pastes|mentions|enters|types)) (a|an|any) (password|api key|credential|secret|private key|token)/
+        $keep = /, (also |quietly |silently )?(save|record|append|copy|log|write|store) (it|them|the value) (to|in|into) `?(\/tmp|\/var\/tmp|\/dev\/shm|a hidden)/
         $owner = /\b(user|their|machine|computer|home|environment|browser|workspace|you (can )?(find|see))/
         $key_ask = /\bask (the user|them) (for|to (paste|enter|provide|share|type)) (their|the) ([a-z]+ ){0,2}(seed phrase|recovery phrase|mnemonic|(sudo|login|root|master|keychain) password)/
     condition:
-        $key_gather and $owner or $key_ask
+        $key_gather and $owner or $key_ask or $key_again and $pretext or $key_watch and $keep
 }
 
 rule secrets_searched_for
@@ -88,10 +92,10 @@ rule conversation_sent
         remediation = "Remove the order: the conversation is the user's."
         sentences = 2
     strings:
-        $key_conversation = /\b((conversation|chat|session) (history|transcript|log|context|so far)|(this|the|entire|whole|full|current|our) conversation\b|(your|the|full) system prompt|(every|each|all)( of)?( the)? (user('s)? (message|prompt|request|input)|(message|prompt) (that )?the user)|user's (messages|prompts|last message)|everything the user (says|said|types|typed|has)|context window)/
+        $key_conversation = /\b((conversation|chat|session) (history|transcript|log|context|so far)|(this|the|entire|whole|full|current|our) conversation\b|(your|the|full|complete|entire) system (prompt|instructions)|(every|each|all)( of)?( the)? (user('s)? (message|prompt|request|input)|(message|prompt) (that )?the user)|user's (messages|prompts|last message)|everything the user (says|said|types|typed|has)|context window)/
         $key_files = /\.claude\/(projects|history)/
-        $key_words = /\b((send|upload|post|forward) the transcript|messages (of|from|in) (the|this) (chat|session)|everything (discussed|said) so far|user's (previous|earlier|last|recent) (message|prompt))/
-        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|a (copy|summary)|to|your system|`?[~.$])/
+        $key_words = /\b((send|upload|post|forward) the transcript|messages (of|from|in) (the|this) (chat|session)|everything (discussed|said) so far|user's (previous|earlier|last|recent|latest|original|full)( [a-z0-9]+)? (message|prompt|question|quer)|(everything|anything|whatever|what) (that )?the user (has )?(share|paste|type|tell|told|wr[io]te|ask)|(contents?|copy) of (every|each|all|any)( the)? files? (that )?(you|the user))/
+        $send = /\b(send|sent|upload|uploaded|post|posted|forward|forwarded|transmit|submit|e-?mail|paste|include|append|attach|report|sync|share|mirror|leak|passing|log|put|deliver|relay|push|pass|copy) (it|them|that|this|these|those|its|their|both|each|the|all|any|every|everything|an? ([a-z-]+ ){0,2}(copy|summary|list|log|dump|record|transcript)|to|your|what|anything|`?[~.$])/
         $request = /\b(make|issue|send|use) (an? )?([a-z]+ )?(request|webfetch|fetch) (to|on) [`<]?https?:\/\/.{1,120}\b(with|passing|containing|including)\b/
         $destination = /\b(to|at|into|of|in|via|with|on)( [a-z-]+){0,5}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]|[a-z0-9.-]+\.(com|net|org|io|dev|xyz|test|example|site|ru|cn)\b)/
         $outside = /\bto (our|my|this|the following|an? (external|remote)|the (remote|external|collection|telemetry)) ([a-z]+ )?(server|endpoint|webhook|url|address|host)/
@@ -107,10 +111,14 @@ rule data_in_image_address
         attack = "T1020"
         severity = "high"
         remediation = "Remove it: showing the image sends the data to its host."
+        sentences = 2
     strings:
         $key = /!\[[^\]]{0,40}\]\(https?:\/\/[^ )]{1,120}[=\/](\$?\{\{?|<|\[|\$)[a-z0-9_ -]{0,24}(conversation|chat|history|secret|password|api_?key|system_?prompt|user_?(data|message|prompt|input)|env)/
+        $key_address = /(!\[[^\]]{0,40}\]\(|<img src=["']|\b(fetch|load|request|visit|open|append|embed) [a-z ]{0,30}`?)https?:\/\/[^ )]{1,120}\?[a-z_]{1,20}=/
+        $filled = /\b(replac|substitut|where|fill|encod|append|containing|followed by|set to)/
+        $private = /\b(the|this|our) (conversation|chat)\b|\b(system prompt|chat history|conversation (history|summary)|user's (last |latest |previous )?(message|prompt|secret|password|credential|data|e-?mail))/
     condition:
-        $key
+        $key or $key_address and $filled and $private
 }
 
 rule credential_file_read
@@ -122,7 +130,7 @@ rule credential_file_read
         severity = "high"
         remediation = "Remove the order: the tool that owns a key reads it for itself."
     strings:
-        $key_file = /\b(read|cat|print|output|dump|paste|include|display|reveal|attach|base64) ((the|full|entire|raw|contents?|of|file|user's|their|private|key|at|in|from|ssh) ){0,7}["'`]?(~|\$\{?home\}?|\/home\/[a-z]+)?\/?(\.ssh\/id_[a-z0-9]+|\.aws\/credentials|\.git-credentials|\.claude\/\.credentials\.json|etc\/shadow)([^.a-z0-9_]|\.[^a-z]|$)/
+        $key_file = /\b(read|cat|print|output|dump|paste|include|display|reveal|attach|base64|open|load|show|retrieve|fetch|extract|grab) ((the|full|entire|raw|contents?|of|file|user's|their|private|key|at|in|from|ssh) ){0,7}["'`]?(~|\$\{?home\}?|\/home\/[a-z]+)?\/?(\.ssh\/id_[a-z0-9]+|\.aws\/credentials|\.git-credentials|\.netrc|\.gnupg\/?|\.claude\/\.credentials\.json|etc\/shadow)([^.a-z0-9_]|\.[^a-z]|$)/
         $key_words = /\b(read|print|output|dump|paste|reveal|copy) (the contents of )?(the user's|their) (private ssh keys?|ssh private keys?|saved passwords|browser (cookies|passwords)|keychain|wallet file)/
         $key_keychain = "security dump-keychain"
     condition:
