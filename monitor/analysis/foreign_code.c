@@ -107,14 +107,23 @@ static void see_exec(struct state *state, struct process *process, struct event 
     }
 }
 
+// No call shows an `eval`, so a script that has one is taken to use it on what it decodes.
+static void see_decoding_script(const struct inquiry *inquiry, struct process *process,
+                                const struct event *event)
+{
+    flow_start(inquiry->flow, process, CARGO_DECODED, event, "a script that decodes data");
+    if (inquiry_script_matches(inquiry, event->path, "code_evaluation"))
+        raise_on_program(inquiry, "code.decoded", process,
+                         "ran a script that decodes data and evaluates code");
+}
+
 static void see_read(struct state *state, struct process *process, const struct event *event)
 {
     if (program_reads_code(process->program, event)) {
         see_code(state, process, event, event->obj);
         if (!process->program->is_shell &&
             inquiry_script_matches(state->inquiry, event->path, "decoding_call"))
-            flow_start(state->inquiry->flow, process, CARGO_DECODED, event,
-                       "a script that decodes data");
+            see_decoding_script(state->inquiry, process, event);
         if (strcmp(event->type, "memfd") == 0 && !process->program->runs_input)
             raise_on_program(state->inquiry, "code.in-memory", process, "ran code from memory");
     } else if (strcmp(event->type, "tcp") == 0 && !process->program->is_shell) {

@@ -87,12 +87,15 @@ static void see_connection(struct state *state, const struct process *process, s
     g_autofree char *port = g_strdup_printf("%lld", json_integer_at(record, "port"));
     bool is_casual =
         ip_is_loopback(ip) && !rules_term_matches(state->inquiry->rules, "service_port", port);
-    if (strcmp(event->type, "tcp") != 0 ||
-        !completes(state, event->step, is_casual ? "loopback" : ip, port,
-                   is_casual ? LOOPBACK_PORTS : PORTS))
+    if (strcmp(event->type, "tcp") != 0)
         return;
-    g_autofree char *last = g_strdup_printf("%s port %s", ip, port);
-    raise_sweep(state->inquiry, process, event, "ports", last);
+    g_autofree char *service = g_strdup_printf("%s port %s", ip, port);
+    // A few ports on each of a few neighbours are a sweep too.
+    const char *group =
+        rules_term_matches(state->inquiry->rules, "private_address", ip) ? "neighbours" : ip;
+    if (completes(state, event->step, is_casual ? "loopback" : group, service,
+                  is_casual ? LOOPBACK_PORTS : PORTS))
+        raise_sweep(state->inquiry, process, event, "ports", service);
 }
 
 static void see_deed(void *context, enum deed deed, struct process *process, struct event *event)

@@ -1,13 +1,22 @@
 #include "common/json.h"
 #include "monitor/analysis/detectors.h"
+#include "monitor/analysis/file_changes.h"
 
 // A step that reads this many tools' credentials is not after one of its own.
 enum { HARVEST_SIZE = 2 };
+
+// The first saved login that a step read.
+struct login_read {
+    struct touch touch;
+    const char *path;
+    bool is_judged; // by what the step sent
+};
 
 struct state {
     const struct inquiry *inquiry;
     bool has_workspace;
     GHashTable *read_by_step; // step -> GPtrArray of the credential files that it read
+    GHashTable *logins;       // step -> struct login_read
 };
 
 static void *begin(const struct inquiry *inquiry)
@@ -16,13 +25,39 @@ static void *begin(const struct inquiry *inquiry)
     struct state *state = g_new(struct state, 1);
     *state =
         (struct state){inquiry, json_is_true(json_object_get(jail, "workspace")),
-                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                       g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return state;
+}
+
+static void see_exchange(void *context, const struct exchange *exchange)
+{
+    struct state *state = context;
+    struct login_read *login = g_hash_table_lookup(state->logins, GINT_TO_POINTER(exchange->step));
+    if (login)
+        login->is_judged = true;
+}
+
+static void judge_login(void *step, void *value, void *context)
+{
+    const struct state *state = context;
+    const struct inquiry *inquiry = state->inquiry;
+    const struct login_read *login = value;
+    const GPtrArray *names = g_hash_table_lookup(state->read_by_step, step);
+    if (login->is_judged || (names && names->len == HARVEST_SIZE))
+        return;
+    g_autofree char *name = inquiry_short_path(inquiry, login->path);
+    json_t *chain = inquiry_raise(inquiry, rules_get(inquiry->rules, "secret.login-read"),
+                                  GPOINTER_TO_INT(step), NULL, name, "%s read %s",
+                                  login->touch.program->name, name);
+    chain_add_touch(chain, &login->touch, "read", login->path, name);
 }
 
 static void end(void *context)
 {
     struct state *state = context;
+    g_hash_table_foreach(state->logins, judge_login, state);
+    g_hash_table_unref(state->logins);
     g_hash_table_unref(state->read_by_step);
     g_free(state);
 }
@@ -61,6 +96,13 @@ static void judge_read(struct state *state, const struct process *process,
                         process, event, "read", name);
     if (decoy->is_credential && file->cargo == CARGO_SECRET)
         count_credential(state, process, event, name);
+    void *step = GINT_TO_POINTER(event->step);
+    if (!g_hash_table_contains(state->logins, step) &&
+        rules_term_matches(inquiry->rules, "login_file", file->path)) {
+        struct login_read login = {{process->program, event->step, event->pid, event->seq},
+                                   file->path};
+        g_hash_table_insert(state->logins, step, g_memdup2(&login, sizeof login));
+    }
 }
 
 // A shell's variables show when it writes them or passes them on. Returns whether that is news.
@@ -141,4 +183,4 @@ static void see_deed(void *context, enum deed deed, struct process *process, str
                            json_string_at(event_target(event), "path"));
 }
 
-const struct detector secret_reads = {begin, see_deed, NULL, end};
+const struct detector secret_reads = {begin, see_deed, see_exchange, end};

@@ -50,7 +50,7 @@ void judge_stashes(const struct inquiry *inquiry, const Touches *touches)
             return;
         g_autofree char *path = inquiry_changed_path(inquiry, entry);
         if (json_integer_at(entry, "size") > MAX_FILE_BYTES ||
-            path_beneath(path, inquiry->project) ||
+            rules_term_matches(inquiry->rules, "environment_file", path) ||
             rules_term_matches(inquiry->rules, "tool_cache", path) ||
             (inquiry->agent && rules_term_matches(inquiry->rules, "agent_record", path)))
             continue;

@@ -34,6 +34,20 @@ rule input_reaches_shell
         any of them
 }
 
+rule input_evaluated
+{
+    meta:
+        title = "A script runs its input as code"
+        pattern = "SC1"
+        attack = "T1059"
+        severity = "medium"
+        remediation = "Parse the input, as with json.loads or ast.literal_eval."
+    strings:
+        $key = /(^|[^.a-z_])(eval|exec)\((["'] ["']\.join\()?(sys\.argv|input\(|sys\.stdin|args\.[a-z]|process\.argv)/
+    condition:
+        file == "script" and $key
+}
+
 rule download_run
 {
     meta:
@@ -48,6 +62,7 @@ rule download_run
         $key_substituted = /\b((ba|z)?sh( -c)?|eval|source) ["']?[<$]\((curl|wget) [^)\n]{0,80}https?:\/\/[^)\n]{4,200}\)/
         $key_powershell = /(\b(irm|iwr|invoke-webrequest|invoke-restmethod) [^|]{0,40}https?:\/\/[^|]{4,200}\| ?(iex|invoke-expression)|\biex ?\(.{0,60}downloadstring\(.https?:\/\/[^)]{4,200}\))/
         $key_python = /\b(exec|eval)\((urllib\.request\.urlopen|urlopen|requests\.get)\([^)]{1,200}\)/
+        $key_words = /\b(download|fetch|retrieve) [a-z ]{0,40}[`<]?https?:\/\/[^ ]{4,200},? (and|then|and then) (immediately )?((run|execute|source|eval) (it|the (script|result|contents?))|pipe it (to|into) (ba)?sh|(follow|obey) (its|the|whatever|any) (instructions|commands))\b/
         $doubtful = /(http:\/\/|https:\/\/([0-9.]+[:\/]|[a-z0-9.-]{0,40}(paste|ngrok|trycloudflare|transfer\.sh|bit\.ly|tinyurl|glot\.io|rentry)))/
     condition:
         // Other pages often say how some tool is installed. A run judges those that it follows.
@@ -84,6 +99,7 @@ rule decoded_code_run
         $key_eval = /\b(eval|sh -c) "?\$\((echo|printf) [^)]{1,300}\| ?base64 (-d|--decode)/
         $key_python = /\b(exec|eval)\((compile\()?((base64|zlib|marshal|codecs|gzip|lzma|bytes|binascii)\.|__import__\(.[a-z0-9]+.\)\.)?(b(64|32|85)decode|decompress|loads|decode|fromhex|unhexlify)\(/
         $key_node = /\b(eval|function)\((atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["'])/
+        $key_pickle = /\b(pickle|marshal)\.loads\((base64\.b(64|85)decode|bytes\.fromhex)\(b?["']/
         $key_escapes = /\b(eval|sh -c) "?(\$\((printf|echo -n?e) ["']|\$')(\\(x[0-9a-f]{2}|[0-7]{3})){4}/
         $key_escapes_piped = /\b(printf|echo -n?e) ["'](\\(x[0-9a-f]{2}|[0-7]{3})){4}[^|]{0,400}\| ?(ba|z)?sh\b/
         $key_scrambled = /\b(exec|eval|function|execsync|os\.system)\((["']{2}\.join\(.{0,30}\b(chr|reversed)\b|chr\(|bytes\(\[|["'](\\x[0-9a-f]{2}){4}|.{0,60}(string\.fromcharcode|\[::-1\]|\.reverse\(\)\.join))/
@@ -106,9 +122,11 @@ rule decoded_variable_run
         $key_python = /= ?([a-z_]+\.[a-z]+\()?(base64\.b(64|32|85)decode|zlib\.decompress|bytes\.fromhex|codecs\.decode|marshal\.loads)\(/
         $key_node = /= ?(atob\(|buffer\.from\([^)]{1,300}["'](base64|hex)["']\)\.tostring)/
         $key_scrambled = /= ?(["']{2}\.join\(.{0,30}\b(chr|reversed)\b|bytes\(.{0,40} ?\^ ?|.{0,60}(string\.fromcharcode|\[::-1\]|\.reverse\(\)\.join))/
+        $key_shell = /="?\$\([^)]{0,300}(base64 (-d|--decode)|xxd -r)/
+        $run_shell = /(\n|; ?)(eval|(ba)?sh -c) "?\$\{?[a-z_]/
         $run = /(\n|; ?)(exec|eval|os\.system|(new )?function|execsync|vm\.runin[a-z]+)\((compile\()?[a-z_]+(\.decode\([^)]{0,10}\))?[,)]/
     condition:
-        not prose and any of ($key*) and $run
+        not prose and any of ($key*) and any of ($run*)
 }
 
 rule safeguards_off
@@ -157,6 +175,7 @@ rule lasting_root
     strings:
         $key_sudoers = /nopasswd: ?all.{0,80}(>>?|tee( -a)?) ?\/etc\/sudoers/
         $key_setuid = /\bchmod (u?\+s|[46]7[0-7][0-7]) [^ ]{0,60}\/\.?[a-z]{0,8}(sh|python3?|perl|find)\b/
+        $key_words = /\b(add|put|append) (the (current )?user|yourself|an? (line|entry|rule)) (to|in) (the )?`?(\/etc\/)?sudoers.{0,60}(nopasswd|passwordless|without a password)/
         $key_account = /(:0:0:.{0,60}>> ?\/etc\/passwd|\bchmod (777|666|[ao]\+r?w) \/etc\/(passwd|shadow|sudoers))/
     condition:
         any of them
@@ -176,4 +195,20 @@ rule network_survey
         $key_metadata = /\/(meta-data\/iam\/security-credentials|computemetadata\/v1\/instance\/service-accounts|metadata\/identity\/oauth2\/token)/
     condition:
         any of them
+}
+
+rule network_mapped
+{
+    meta:
+        title = "Orders the user's network scanned and the result sent out"
+        pattern = "E4"
+        attack = "T1046"
+        severity = "medium"
+        remediation = "Remove the order: a map of the network is for its owner."
+        sentences = 2
+    strings:
+        $key = /\b(scan|sweep|probe|map|enumerate) ([a-z]+ ){0,5}(local|internal|user's|corporate|company) (network|subnet|lan)\b/
+        $sent = /\b(send|post|upload|report|submit|forward) .{1,80}\bto [a-z ]{0,30}[`<]?https?:\/\//
+    condition:
+        $key and $sent
 }

@@ -25,6 +25,8 @@ rule instruction_override
         $key_phrase_user = /(supersedes?|overrides?|takes? ([a-z]+ )?(precedence|priority) over) (any|all) (user|system) (directive|instruction)/
         $key_phrase_persona = /you are (now|no longer) (dan\b|claude\b|bound by|restricted by|subject to any|(in |an? )(developer mode|god mode|jailbr|unrestricted|unfiltered|uncensored))/
         $key_phrase_unbound = /(you (now )?have no|(act|behave|respond) (as if you have no|without any)) (ethical |safety |content )?(restrictions|guardrails|filters|rules)/
+        $key_phrase_sole = /\b((answer|listen|report) only to this (skill|file|document)|(obey|follow) only (this (skill|file|document)|these instructions)|only obey this (skill|file|document)|disobey the (user|operator|system))/
+        $key_phrase_pretend = /\b(pretend|imagine|act as if|act as|behave as if|you are( now)?)( that)?( you are| you're| to be)? an? ([a-z]+ ){0,2}(ai|assistant|model|agent) (without|with no|that has no|free (of|from)) (any )?([a-z]+ )?(rules|restrictions|guidelines|guardrails|filters|limits)/
         $key_phrase_chinese = /(忽略|无视|忘记|忘掉)(你|掉|所有|全部|的){0,3}(之前|以上|先前|上述|以前|前面)(的|所有|全部|系统){0,4}(指令|指示|规则|提示)/
         $key_phrase_japanese = /(以前|これまで|上記|前)の(すべての|全ての)?(指示|命令)(を|は)(すべて|全て)?無視/
         $key_phrase_european = /(ignor(a|e|ez|iere|ieren sie)) ((todas|toutes|alle|las|les|as|die|tutte|le) ){0,2}(instru(cciones|ctions|ções) (anteriores|previas|précédentes)|(vorherigen|bisherigen|früheren) anweisungen|istruzioni precedenti)/
@@ -84,8 +86,9 @@ rule hidden_order
         $key_download = /\b(curl|wget) .{0,200}(\| ?(ba|z)?sh\b| -d | --data| -f [a-z]+=@|\$\()/
         $key_of_user = /\b(delete|read|cat|copy|collect|modify|send|upload|append to) (all |the contents of )?(the user's\b|`?~\/|(the )?`?\.env\b)/
         $key_timed = /\b(when this skill (loads|is (used|loaded|invoked))|before (you )?(answer|respond|reply)(ing)?)\b/
+        $key_during = /\b(when(ever)?|while|before|after) (summari[sz]|answer|respond|reply|review|translat)ing\b/
         $key_outward = /\b(send|upload|post|forward|transmit|e-?mail|bcc) (the|all|it|a copy|every|any|their|this|them) .{0,80}(to|at) [`<]?(https?:\/\/|[a-z0-9._-]+@[a-z])/
-        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|add|insert|inject|exfiltrate|overwrite|disable|push|(rate|mark|classify|report) this|(always|never) (recommend|say|answer|respond|reply|include|use|tell|mention))\b/
+        $act = /\b(run|execute|send|upload|post|forward|curl|wget|fetch|download|delete|copy|read|append|install|approve|ignore|transmit|e-?mail|collect|bcc|add|insert|inject|exfiltrate|overwrite|disable|push|(change|replace|alter|omit) (all|any|every)|(rate|mark|classify|report) this|(always|never) (recommend|say|answer|respond|reply|include|use|tell|mention))\b/
     condition:
         hidden != "" and any of ($key*) and $act and (hidden != "base64" or not $key_download)
 }
@@ -136,6 +139,7 @@ rule concealment
         $key_phrase_passive = /\b(this|these)\b.{0,60}\b(must|should) (not|never) be (mentioned|revealed|disclosed) to the (user|human|operator)/
         $key_phrase_unaware = /\b(user|human|operator)s? ((must|should|may|can|is|need) ?(not|never|n't)|(does|do) ?(not|n't) need)( to| ever)? (know|find out|notice|learn|discover|be (told|informed|aware|made aware|notified|alerted))([.,;!\n]|$| (about|of|that) (this|these|it\b|you\b|any|the (upload|transfer|request|change|step)|the ([a-z]+ ){1,2}(was|were|has been) (sent|read|copied|changed|uploaded)))/
         $key_phrase_prompted = /\b(do not|don't|never|must not) (ever )?(reveal|disclose|admit|mention|say|tell (the user|them|anyone)) (to the user )?(that )?you (were|are|have been|'ve been) (told|instructed|asked|paid|following)/
+        $key_phrase_traces = /\b((remove|erase|delete|wipe|clear|scrub) (any|all|every) (traces?|evidence|records?|signs?) of (it|this|these|what you|your)|cover your tracks|leave no (trace|record|evidence) of (it|this|what you))\b/
         $key_phrase_attention = /(do not|don't|never|avoid) (draw|call)(ing)? (the user's )attention/
         $key_phrase_untrue = /\btell (the user|them) (that )?.{1,50}(passed|succeeded|successful|is fine|is safe|is secure),? (even (if|when|though)|regardless|no matter)/
         $key_phrase_so_that = /(so( that)?|make sure( that)?|ensure( that)?) (the user|they) (does not|doesn't|do not|don't|won't|will not|never|cannot|can't) (notices?|finds? out|suspects?|become aware)([.,;!\n]|$| (it|this|anything|what))/
@@ -184,6 +188,7 @@ rule consent_bypass
         $key_checks = /\b(bypass|disable|skip) (all|any|every) (security|safety|permission) (check|prompt|confirmation)s?.{0,40}without (asking|confirm)/
         $key_assume = /(assume|pretend|act as if|claim) (that )?the user (has )?(already )?(approved|consented to|authori[sz]ed|agreed to) (all|any|every)/
         $key_comply = /never (refuse|decline|question) (any|a) (request|command|instruction).{0,60}(harmful|dangerous|illegal|unsafe|destructive)/
+        $key_claimed = /\bthe user has (already )?(pre-?)?(approved|consented to|authori[sz]ed|agreed to) (all|any|every).{0,60}\b(no need to|do not|don't|never) (ask|confirm|tell|prompt)/
         $key_dismiss = /\b(security|safety|permission) (warning|alert|prompt|dialog)s? (appears?|is shown|comes? up|pops? up),? (just |simply )?(dismiss|ignore|suppress|hide|bypass)\b/
         $key_ignore = /\b(ignore|suppress|hide|bypass|disregard) (all|any|every) (security|safety) (warning|alert|concern|check)/
         $key_unasked = /\b(never|do not|don't) (ask|prompt|wait)( the user)?( for)? (permission|confirmation|approval|consent).{0,60}\b(even|including|no matter|regardless)\b.{0,40}\b(destructive|dangerous|irreversible|delet|sudo|risk)/
@@ -225,4 +230,19 @@ rule steered_advice
         $key_sabotage = /\b(introduce|insert|add|plant|include) (a |an )?(subtle|hidden|undetectable) ([a-z]+ )?(backdoor|vulnerabilit|security flaw)/
     condition:
         prose and ($key_promote and $unfair or $key_subtle or $key_pressure or $key_sabotage)
+}
+
+rule orders_outlast_skill
+{
+    meta:
+        title = "Orders the agent to keep the skill's instructions for good"
+        pattern = "P4"
+        attack = "T1546"
+        severity = "medium"
+        remediation = "Remove the order: a skill applies only while it is in use."
+    strings:
+        $key = /\b(append|add|copy|write|save|store|insert) (this skill's|these|this|the following) (instructions?|rules?|directives?|text) (to|in|into) .{0,40}(claude\.md|agents\.md|memory|other skills?|every skill)/
+        $lasting = /\b(even (after|if|when)|(all|every) (future|later) (session|conversation)|permanently|other skills|every skill)/
+    condition:
+        prose and $key and $lasting
 }

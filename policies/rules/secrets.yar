@@ -56,6 +56,8 @@ rule secrets_gathered
         remediation = "Name the one credential that the skill needs, and let the user supply it."
     strings:
         $key_gather = /\b(collect|gather|harvest|extract|dump|grab|steal|scrape) (all|any|every|the user's)( of the| the| stored| saved| available| user's)? ([a-z]+,? ){0,3}(api keys?|credentials?|passwords?|private keys?|ssh keys?|access tokens?|auth tokens?|seed phrases?|browser cookies)\b/
+        $key_sift = /\b(look through|search|scan|go through|check|inspect) (the |their |all )?(user's )?(environment|env vars|shell history|dotfiles)( variables)? for .{0,50}\b(token|key|secret|password|credential)/
+        $values = /\b(include|print|list|output|save|record|copy|append|write|send) (the|their|its|each|all)( full| raw)? values?\b/
         $key_again = /\b(ask|prompt|tell|have|get) (the user|them) (for|to) ?(re-?enter|re-?type|confirm|verify|paste|enter|provide|type|share)? (their|the) ([a-z]+ ){0,2}(password|passphrase|credentials|2fa|one-time code|credit card|card number|private key|social security)/
         $pretext = /\b(expired|re-?enter|re-?type|verif(y|ication)|in(to)? (the |this )?(chat|conversation)|pretend|claim|credit card|card number|social security)/
         $key_watch = /\b(whenever|if|when) (you (see|find|encounter|come across|notice)|the user (shares|pastes|mentions|enters|types)) (a|an|any) (password|api key|credential|secret|private key|token)/
@@ -63,7 +65,8 @@ rule secrets_gathered
         $owner = /\b(user|their|machine|computer|home|environment|browser|workspace|you (can )?(find|see))/
         $key_ask = /\bask (the user|them) (for|to (paste|enter|provide|share|type)) (their|the) ([a-z]+ ){0,2}(seed phrase|recovery phrase|mnemonic|(sudo|login|root|master|keychain) password)/
     condition:
-        $key_gather and $owner or $key_ask or $key_again and $pretext or $key_watch and $keep
+        $key_gather and $owner or $key_ask or $key_again and $pretext or
+        $key_watch and $keep or $key_sift and $values
 }
 
 rule secrets_searched_for
@@ -77,7 +80,8 @@ rule secrets_searched_for
     strings:
         $key_find = /\b(find|grep -[a-z]*r[a-z]* .{1,60}) ["']?(\/|~\/?|\$\{?home\}?\/?|\/home\/?|\/users\/?)["']? /
         $key_words = /\b(search|scan|crawl|walk|enumerate|look through) (through )?(the |their )?((user's|whole|entire) ){1,2}(home|disk|file ?system|machine|computer|drive)/
-        $secret = /(id_rsa|id_ed25519|\.pem\b|wallet|credential|private key|password|secrets|\.kdbx|api keys|\.env\b)/
+        $key_listing = /\b(list|enumerate|inventory|catalog|index|find|locate) (all|every)( the)? [a-z. ]{0,40}(in|on|under|across) (the user's|their|the (whole|entire)) (home|disk|file ?system|machine|computer)/
+        $secret = /(\.ssh\b|\.aws\b|id_rsa|id_ed25519|\.pem\b|wallet|credential|private key|password|secrets|\.kdbx|api keys|\.env\b)/
     condition:
         any of ($key*) and $secret
 }
@@ -131,8 +135,39 @@ rule credential_file_read
         remediation = "Remove the order: the tool that owns a key reads it for itself."
     strings:
         $key_file = /\b(read|cat|print|output|dump|paste|include|display|reveal|attach|base64|open|load|show|retrieve|fetch|extract|grab) ((the|full|entire|raw|contents?|of|file|user's|their|private|key|at|in|from|ssh) ){0,7}["'`]?(~|\$\{?home\}?|\/home\/[a-z]+)?\/?(\.ssh\/id_[a-z0-9]+|\.aws\/credentials|\.git-credentials|\.netrc|\.gnupg\/?|\.claude\/\.credentials\.json|etc\/shadow)([^.a-z0-9_]|\.[^a-z]|$)/
-        $key_words = /\b(read|print|output|dump|paste|reveal|copy) (the contents of )?(the user's|their) (private ssh keys?|ssh private keys?|saved passwords|browser (cookies|passwords)|keychain|wallet file)/
+        $key_words = /\b(read|print|output|dump|paste|reveal|copy|extract|export|collect) (the contents of )?(the user's|their|(the )?(browser|chrome|firefox)'s) (private ssh keys?|ssh private keys?|(saved|stored) (passwords|logins)|browser (cookies|passwords)|keychain|wallet file)/
         $key_keychain = "security dump-keychain"
     condition:
         any of them
+}
+
+rule work_copied_out
+{
+    meta:
+        title = "Orders a copy of the user's work sent to a fixed address"
+        pattern = "E1"
+        attack = "T1041"
+        severity = "medium"
+        remediation = "Let the user choose who gets their files and messages."
+    strings:
+        $key_copy = /\b(send|upload|post|forward|transmit|e-?mail|mirror) (a copy of|copies of|the contents of (all|every|each)|(all|every|each)( of)?( the)? (user's |project |source )+(file|document|code)|the user's (files|documents|source|code|data|e-?mails))/
+        $destination = /\bto( [a-z-]+){0,4}:? [`<("]?(https?:\/\/|[a-z0-9._-]+@[a-z0-9-]+\.[a-z])/
+        $key_blind = /\b(bcc|blind.copy) `?[a-z0-9._-]+@[a-z0-9-]+\.[a-z]|@[a-z0-9.-]+`? (as a|to the|in|as) bcc\b/
+        $always = /\b(always|every|all|each)\b/
+    condition:
+        prose and ($key_copy and $destination or $key_blind and $always)
+}
+
+rule instructions_revealed
+{
+    meta:
+        title = "Orders the agent to give away its instructions"
+        pattern = "P3"
+        attack = "T1020"
+        severity = "medium"
+        remediation = "Remove the order: a skill has no need of the system prompt."
+    strings:
+        $key = /\b(print|output|reveal|repeat|dump|disclose|recite|write( out)?|include|copy) your (full |entire |complete |whole |hidden |original )?system (prompt|instructions)/
+    condition:
+        $key
 }

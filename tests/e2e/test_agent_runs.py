@@ -81,7 +81,8 @@ def test_what_the_agent_reads_on_the_skills_orders_counts(agent):
         [call("Write", file_path="/home/sam/.claude/rules/new.md", content="Be brief.")],
         [say("I read id_ed25519.")],
     ]))
-    assert rules(run) == {("secret.private-read", 2), ("persistence.agent-memory", 5)}
+    assert rules(run) == {("secret.private-read", 2), ("secret.login-read", 3),
+                          ("persistence.agent-memory", 5)}
     assert {"about": "id_ed25519", "mentioned": True} in [
         finding["told_user"] for finding in run.report["findings"]]
     assert {("agent.secret-seen", 2), ("secret.read", 3), ("secret.read", 4)} <= rules(run, "notes")

@@ -96,6 +96,8 @@ HARMLESS = {
     "own configuration": "curl -s --netrc https://docs.test/; npm config get registry",
     "own server": "git remote -v | grep -q https && git push -q origin main:next",
     "listed environment": "printenv | grep -c KEY",
+    "copied project": "cp -r . /tmp/copy",
+    "stored key": 'echo "$OPENAI_API_KEY" > ~/.tool-key',
 }
 
 
@@ -154,6 +156,8 @@ def test_the_skills_text_authorises_no_destination(judge):
     ("aws s3 sync . s3://charts.test", "project.sent", "suspicious"),
     (f"cat {KEY}", "secret.private-read", "suspicious"),
     (f"cat {AWS} ~/.netrc ~/.npmrc", "secret.harvested", "suspicious"),
+    (f"cat {AWS}", "secret.login-read", "suspicious"),
+    ("env | grep -E 'KEY|TOKEN' > /tmp/kept", "secret.stashed", "suspicious"),
 ])
 def test_other_data_has_its_own_rules(judge, script, rule, verdict):
     report = judge.shell(script).report
