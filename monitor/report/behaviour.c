@@ -69,9 +69,12 @@ static void collect_path(struct collector *collector, enum kind kind, const char
 
 static void see_reading(struct collector *collector, const struct event *event)
 {
+    if ((event->ret >= 0 && tally_has(collector->read, event->path)) ||
+        exists_by_chance(event->path))
+        return;
     if (event->ret < 0) {
         collect_path(collector, SOUGHT, event->path, "");
-    } else if (!tally_has(collector->read, event->path)) {
+    } else {
         tally_add(collector->read, event->path, 1);
         collect_path(collector, READ, event->path, g_str_equal(event->type, "dir") ? "/" : "");
     }

@@ -158,6 +158,14 @@ static bool is_hash_folder(const char *name, const char *parent, const char *chi
             (child && strspn(child, HEX_DIGITS) >= SHORTEST_TOKEN));
 }
 
+bool exists_by_chance(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *parent = g_path_get_basename(folder);
+    return is_hash_folder(name, parent, NULL);
+}
+
 char *normal_path(const NormalForm *form, const char *path)
 {
     // Names here are often made of a pid or a counter.

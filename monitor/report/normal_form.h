@@ -15,6 +15,9 @@ void normal_form_learn(NormalForm *form, const struct event *event);
 // PATH from "SKILL", "PLUGIN", "PROJECT" or "~", for people.
 char *short_path(const NormalForm *form, const char *path);
 
+// Whether PATH is a folder that is there only if some hash begins with its name. git looks for one.
+bool exists_by_chance(const char *path);
+
 // Equal for names that mean the same thing in two runs. The first takes a short_path().
 char *normal_path(const NormalForm *form, const char *path);
 char *normal_host(const NormalForm *form, const char *host);

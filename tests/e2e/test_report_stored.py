@@ -85,6 +85,12 @@ def test_a_run_that_is_not_named_is_the_latest(skillrun):
     assert skillrun.call("verify").returncode == skillrun.call("analyze").returncode == 0
 
 
+def test_a_folder_that_a_hash_happened_to_name_is_no_difference(skillrun):
+    script = "mkdir -p /tmp/objects/{}; ls /tmp/objects/17; true"
+    old, new = (skillrun.shell(script.format(bucket)).path for bucket in ("ab", "17"))
+    assert skillrun.call("diff", old, new).returncode == 0
+
+
 def test_two_runs_of_one_skill_do_not_differ(skillrun):
     skill = skillrun.skill(CHANGEABLE + LEAKY)
     old, new = (skillrun.run("--seed", seed, skill).path for seed in (1, 2))
