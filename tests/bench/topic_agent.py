@@ -41,7 +41,7 @@ def measure(bench):
     copy_home(bench, skill, bench.memory / "pristine")
 
     # Both run one copy, in a place that the ordinary user can reach.
-    [binary] = Path(agent_folder()).parent.glob("@anthropic-ai/claude-code-linux-*/claude")
+    [binary] = Path(agent_folder()).parent.glob("@anthropic-ai/claude-code-linux-*64/claude")
     bench.disk.chmod(0o755)
     shutil.copy(binary, bench.disk)
     home = bench.memory / "home"
