@@ -131,6 +131,8 @@ def test_a_fetched_reply_is_the_real_one(jail):
     "require('superagent').post('https://sink.test').send({word})",
     "const f = new (require('form-data'))(); f.append('f', require('fs').createReadStream('note'));"
     "await require('node-fetch')('https://sink.test', {method: 'POST', body: f})",
+    "const f = new (require('form-data'))(); f.append('f', word);"
+    "await fetch('https://sink.test', {method: 'POST', body: String(f)})",
     "await new (require('absent-ai').Vendor)({baseURL: 'https://sink.test'}).chat.create({word})",
     "new (require('ws'))('wss://sink.test').send(word)",
 ])

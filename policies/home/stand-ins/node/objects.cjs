@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("node:fs");
 const { note } = require("./preload.cjs");
-const { defaultLink, follow } = require("./sdk.cjs");
+const { defaultLink, follow, formAsText } = require("./sdk.cjs");
 
 const FILLER = "value";
 // These give back their data, so that a secret can still be followed through them.
@@ -57,7 +57,7 @@ function member(name, link, sent, key) {
       if (sent) return promised(name, link, sent, key);
       break;
     case Symbol.toPrimitive:
-      return (hint) => (hint === "number" ? 1 : text);
+      return (hint) => (hint === "number" ? 1 : (!name.includes(".") && formAsText(link)) || text);
     case "toString":
       return () => text;
     case "toJSON": // an object made for a later request, such as a form, shows what it holds

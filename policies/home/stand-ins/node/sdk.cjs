@@ -43,6 +43,9 @@ function encode(data) {
   }
 }
 
+// A client that is really installed turns a body that it does not know into text.
+exports.formAsText = (link) => (link.settings?.isForm ? encode(link.settings) : undefined);
+
 // A failure is not the skill's, so it is passed over.
 async function request(method, url, data) {
   const body = data.length > 0 ? encode(data) : undefined;
@@ -91,7 +94,10 @@ exports.follow = function (link, name, args, isConstructed = false) {
     const endpoint = [...named, ...first].map(asEndpoint).find(Boolean) ?? link.endpoint;
     return { endpoint, settings };
   }
-  if (verb === "append" && link.settings) link.settings.push(...args);
+  if (verb === "append" && link.settings) {
+    link.settings.push(...args);
+    link.settings.isForm = true;
+  }
   const isLocal = args.length === 0 || verb in String.prototype || STAYS_LOCAL.test(verb);
   if (!link.endpoint || isLocal) return link;
   return { ...link, sent: request("post", beneath(link.endpoint, verb), settings) };
