@@ -284,6 +284,7 @@ def test_a_masked_proc_is_named_with_the_container_flags(skillrun):
 def test_a_namespace_that_may_not_mount_is_put_down_to_apparmor(skillrun, tmp_path):
     """As on Ubuntu 24.04. The sysctl is a plain file in a mount namespace of the test's own."""
     restricted = with_mounts("mount -t tmpfs none /proc/sys/kernel; "
+                             "echo core >/proc/sys/kernel/core_pattern; "
                              "echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
     denied = ["strace", "-f", "-o", tmp_path / "strace.txt", "-e", "trace=mount",
               "-e", "inject=mount:error=EACCES"]
